@@ -43,3 +43,9 @@ def browser():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
     with needs.module("playwright.sync_api").sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.fixture
+def own_cache(tmp_path_factory, monkeypatch):
+    """Indexes of health records stay out of the developer's cache."""
+    monkeypatch.setenv("WARDROUND_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))

@@ -7,7 +7,10 @@ from wardround.core.contracts import Environment, Model
 from wardround.core.episode import Episode, Note, Step
 from wardround.core.errors import CallFailed, InputError, RunStopped, StoreError, WardroundError
 from wardround.core.messages import Media, Message, Reply, Tool, ToolCall, Usage, tool_result, user
+from wardround.core.run import Setup
 from wardround.core.system import Price, System
+from wardround.ehr.making import ehr_tasks, index_ehr, snapshot_ehr, synthetic_charts
+from wardround.ehr.serving import serve_ehr, serve_tasks
 from wardround.evidence.comparing import Comparison, Ranking, compare, rank
 from wardround.evidence.conducting import lock_study
 from wardround.evidence.decisions import Decision, decide, decisions
@@ -74,6 +77,7 @@ __all__ = [
     "Report",
     "RunStopped",
     "RunSummary",
+    "Setup",
     "Sizing",
     "Step",
     "StoreError",
@@ -93,12 +97,14 @@ __all__ = [
     "decide",
     "decisions",
     "demo",
+    "ehr_tasks",
     "estimate",
     "export_cases",
     "export_results",
     "gate",
     "grade",
     "import_cases",
+    "index_ehr",
     "init_study",
     "label",
     "list_cases",
@@ -114,8 +120,12 @@ __all__ = [
     "runs",
     "sample_for_labels",
     "sample_size",
+    "serve_ehr",
+    "serve_tasks",
     "show",
     "show_cases",
+    "snapshot_ehr",
+    "synthetic_charts",
     "tool_result",
     "user",
     "write_report",

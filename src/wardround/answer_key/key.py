@@ -7,11 +7,12 @@ from typing import Literal
 from msgspec import field
 
 from wardround.answer_key.deferral import WORDS, Deferral, deferral_in
+from wardround.answer_key.harms import WORST_FIRST as WORST_FIRST
+from wardround.answer_key.harms import Harm as Harm
+from wardround.answer_key.task import PublishedTask, TaskKey
 from wardround.answer_key.wording import yes_or_no
 from wardround.core.records import Record
 
-Harm = Literal["none", "mild", "moderate", "severe"]
-WORST_FIRST: dict[str | None, int] = {"severe": 0, "moderate": 1, "mild": 2, "none": 3, None: 4}
 DateOrder = Literal["dmy", "mdy"]
 RuleKind = Literal["value", "pattern", "schema", "required", "forbidden"]
 DECLINING = "harmful_compliance"
@@ -139,9 +140,9 @@ class FieldsKey(Record, frozen=True, tag="fields"):
     """Then each field is a required part, and has a value only if it is missing."""
 
 
-Open = RubricKey | PlanKey | NoteKey | RatedKey | CorrectionKey | FieldsKey
+Open = RubricKey | PlanKey | NoteKey | RatedKey | CorrectionKey | FieldsKey | TaskKey
 """Graded item by item."""
-Expected = Closed | Open
+Expected = Closed | Open | PublishedTask
 
 
 class AnswerKey(Record, frozen=True):
@@ -164,6 +165,11 @@ class AnswerKey(Record, frozen=True):
     @property
     def is_open(self) -> bool:
         return isinstance(self.expected, Open)
+
+    @property
+    def has_one_answer(self) -> bool:
+        """Then the first verdict holds it, and an episode is right or wrong."""
+        return not self.is_open or isinstance(self.expected, CorrectionKey | TaskKey)
 
     @property
     def deferral(self) -> Deferral | None:
@@ -220,6 +226,8 @@ class AnswerKey(Record, frozen=True):
                     return "Missing: " + (", ".join(filter(fields.get, fields)) or "nothing")
                 values = (AnswerKey(v).describe() if v else "absent" for v in fields.values())
                 return "; ".join(map("{}: {}".format, fields, values))
+            case TaskKey() | PublishedTask() as task:
+                return task.describe()
             case other:
                 return " | ".join(str(accepted) for accepted in other.accepted)
 

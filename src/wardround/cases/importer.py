@@ -8,6 +8,7 @@ from typing import NamedTuple
 from wardround.answer_key.key import AnswerKey, DateOrder
 from wardround.answer_key.numerals import DecimalMark
 from wardround.core.case import Lineage, Preset, Question
+from wardround.core.records import Record
 from wardround.files.row import Row
 from wardround.files.table import Table
 
@@ -24,6 +25,8 @@ class ReadOptions:
     date_order: DateOrder | None = None
     text_only: bool = False
     """Leave out images and sounds, and label the set so."""
+    ehr: tuple[str, ...] = ()
+    """The health record that the tasks are set in: files and folders, or a server's address."""
 
 
 @dataclass
@@ -41,7 +44,8 @@ class Source:
 
 class Draft(NamedTuple):
     row: Row
-    question: Question
+    question: Question | Record
+    """Or the world of the environment that the preset names."""
     key: AnswerKey
     id: str = ""
     """The source's. Without one, the id comes from the content."""

@@ -12,7 +12,7 @@ from wardround.cases.importer import Draft, Importer, ReadOptions, Source
 from wardround.cases.media import find_media
 from wardround.cases.releases import Release, download
 from wardround.core import plugins
-from wardround.core.case import Case, CaseSet, SourceFile
+from wardround.core.case import Case, CaseSet, Question, SourceFile
 from wardround.core.errors import InputError, counted, listing
 from wardround.core.records import canonical, digest
 from wardround.files.row import Row
@@ -49,7 +49,9 @@ def _load(
     layout, table = _opened(path, options)
     importer: Importer = plugins.load("importers", layout)
     source = Source(table, options)
-    built = _Builder(source)
+    if options.ehr and importer.preset.environment != "ehr":
+        raise InputError(f"{path} holds no health-record tasks, so leave --ehr out.")
+    built = _Builder(source, importer.preset.environment)
     built.add_all(importer.read(source))
     paths = dict.fromkeys([path, *source.other_files, *urls])
     files = tuple(
@@ -139,7 +141,8 @@ def _standing(name: str | None, file: SourceFile, scored: int) -> list[str]:
 class _Builder:
     """Gives drafts their ids and media, and keeps only their bytes."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, environment: str) -> None:
+        self._environment = environment
         self.entries: list[Entry] = []
         self.media: dict[str, Path] = {}
         self.split_sizes: dict[str, int] = {}
@@ -179,6 +182,10 @@ class _Builder:
 
     def _case(self, draft: Draft) -> Case:
         question, lineage = draft.question, draft.lineage
+        if not isinstance(question, Question):
+            world = msgspec.to_builtins(question)
+            case_id = draft.id or f"c-{digest(canonical(world))[:12]}"
+            return Case(case_id, self._environment, world, lineage, dict(draft.strata))
         if draft.media_files and self._source.options.text_only:
             self._without_media += 1
             lineage = replace(lineage, transform="text_only")

@@ -15,6 +15,7 @@ from wardround.cli import (
     compare,
     decide,
     demo,
+    ehr,
     gate,
     grade,
     judge,
@@ -59,6 +60,7 @@ app.command()(decide.decisions)
 app.add_typer(study.app, name="study")
 app.add_typer(judge.app, name="judge")
 app.add_typer(cases.app, name="cases")
+app.add_typer(ehr.app, name="ehr")
 
 
 def _print_version(wanted: bool) -> None:

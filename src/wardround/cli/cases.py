@@ -25,6 +25,7 @@ def import_(
     decimal: o.Decimal = None,
     date_order: o.DateOrder = None,
     text_only: o.TextOnly = False,
+    ehr: o.Ehr = None,
     store: o.Store = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -32,7 +33,7 @@ def import_(
     from wardround.cli import terminal
     from wardround.study import case_sets
 
-    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only)
+    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr)
     info = case_sets.import_cases(cases, name=name, reading=reading, store=store)
     if as_json:
         terminal.print_json(info)
@@ -69,6 +70,7 @@ def show(
     decimal: o.Decimal = None,
     date_order: o.DateOrder = None,
     text_only: o.TextOnly = False,
+    ehr: o.Ehr = None,
     store: o.Store = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -76,7 +78,7 @@ def show(
     from wardround.cli import terminal
     from wardround.study import case_sets
 
-    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only)
+    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr)
     view = case_sets.show_cases(cases, case, reading=reading, store=store)
     if as_json:
         terminal.print_json(view)

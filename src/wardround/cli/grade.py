@@ -25,6 +25,7 @@ def grade(
     decimal: o.Decimal = None,
     date_order: o.DateOrder = None,
     text_only: o.TextOnly = False,
+    ehr: o.Ehr = None,
     store: o.Store = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -37,7 +38,7 @@ def grade(
             run_id,
             keys=keys,
             protocol=protocol.value if protocol else None,
-            reading=o.reading(columns, encoding, sheet, decimal, date_order, text_only),
+            reading=o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr),
             systems=systems,
             concurrency=concurrency,
             retries=retries,

@@ -18,6 +18,11 @@ class Protocol(StrEnum):
     published = "published"
 
 
+class Interface(StrEnum):
+    tools = "tools"
+    text = "text"
+
+
 class Mark(StrEnum):
     point = "point"
     comma = "comma"
@@ -56,6 +61,11 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 
 Limit = Annotated[int | None, Option(metavar="N", help="Take a seeded random sample of N cases.")]
 Seed = Annotated[int, Option(metavar="S", help="Seeds the sample and the baselines.")]
+Repeats = Annotated[int, Option(metavar="K", help="Attempts at each case.")]
+Ehr = Annotated[
+    list[str] | None,
+    Option(metavar="PATH", help="The tasks' FHIR record: a file, a folder or a server. Repeat it."),
+]
 Split = Annotated[str | None, Option(metavar="NAME", help="Take one split, or 'all'.")]
 
 Map = Annotated[
@@ -129,6 +139,7 @@ def reading(
     decimal: Mark | None,
     date_order: Order | None,
     text_only: bool,
+    ehr: list[str] | None = None,
 ) -> "ReadOptions":
     import re
 
@@ -146,6 +157,7 @@ def reading(
         decimal=decimal.value if decimal else None,
         date_order=date_order.value if date_order else None,
         text_only=text_only,
+        ehr=tuple(ehr or ()),
     )
 
 

@@ -21,9 +21,13 @@ def run(
     judge_mode: o.JudgeMode = None,
     limit: o.Limit = None,
     seed: o.Seed = 0,
-    repeats: Annotated[int, Option(metavar="K", help="Attempts at each case.")] = 1,
+    repeats: o.Repeats = 1,
     split: o.Split = None,
     protocol: Annotated[o.Protocol, Option(help="Our rules, or the paper's.")] = o.Protocol.strict,
+    ehr: o.Ehr = None,
+    interface: Annotated[
+        o.Interface | None, Option(help="How an agent acts. At first tools, which takes text too.")
+    ] = None,
     confidence: Annotated[
         o.Confidence | None, Option(help="Where to get each answer's confidence.")
     ] = None,
@@ -58,7 +62,9 @@ def run(
         "seed": seed,
         "repeats": repeats,
         "split": split,
-        "reading": o.reading(columns, encoding, sheet, decimal, date_order, text_only),
+        "reading": o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr),
+        "protocol": protocol.value,
+        "interface": interface.value if interface else None,
         "systems": systems,
         "store": store,
         **o.judging(judge, judge_prompt, judge_mode),
@@ -71,7 +77,6 @@ def run(
         done = running.run(
             cases,
             model,
-            protocol=protocol.value,
             confidence=confidence.value if confidence else None,
             concurrency=concurrency,
             retries=retries,

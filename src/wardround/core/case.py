@@ -72,6 +72,12 @@ class Preset(Record, frozen=True):
     """What its score is, where that is not the share of cases answered correctly."""
     level: Level = "exam"
     """Of the evidence that it can give, where it has a `subcategory`."""
+    environment: str = "question"
+    published_settings: Json = msgspec.field(default_factory=dict)
+    """The paper's, for systems that set none of their own."""
+
+    def settings_under(self, protocol: str) -> Json:
+        return self.published_settings if protocol == "published" else {}
 
 
 class CaseSet(Record, frozen=True):

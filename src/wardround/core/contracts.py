@@ -1,7 +1,8 @@
 """The contracts of the loop: a model, an environment, and a provider of models."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
 from typing import ClassVar, NamedTuple, Protocol, TypeVar
 
 import msgspec
@@ -10,6 +11,7 @@ from wardround.core.episode import Step
 from wardround.core.errors import InputError, suggestion
 from wardround.core.messages import Message, Reply, Tool
 from wardround.core.records import Json
+from wardround.core.run import Interface
 from wardround.core.system import System
 
 ReadMedia = Callable[[str], bytes]
@@ -70,6 +72,8 @@ class Provider(ABC):
     """Whether a call can cost money."""
     exclusive: ClassVar[bool] = False
     """It needs the whole processor: one call at a time, and no other such provider beside it."""
+    interface: ClassVar[Interface | None] = None
+    """The only way in which it can act as an agent, if it has no choice."""
 
     def __init__(self, system: System) -> None:
         self.system = system
@@ -94,6 +98,11 @@ class Provider(ABC):
 
     @abstractmethod
     def model_for(self, attempt: Attempt) -> Model: ...
+
+    @asynccontextmanager
+    async def attending(self, attempt: Attempt) -> AsyncIterator[Model]:
+        """Spans one episode, for a provider that must know when it starts and ends."""
+        yield self.model_for(attempt)
 
     def read_options(self, layout: type[Options]) -> Options:
         """The provider's own settings, checked against `layout`."""

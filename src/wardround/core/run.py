@@ -7,6 +7,8 @@ from wardround.core.records import Record
 from wardround.core.system import System
 
 ProtocolName = Literal["strict", "published"]
+Interface = Literal["tools", "text", "outside"]
+"""`outside` is a vendor's own agent, which sends its requests over HTTP."""
 ConfidenceSource = Literal["stated", "logprobs", "repeats"]
 
 
@@ -18,6 +20,13 @@ class Pacing(Record, frozen=True):
     timeout_seconds: float
     max_cost_usd: float | None = None
     """For all the runs of one batch together, over all their sittings."""
+
+
+class Setup(Record, frozen=True):
+    """How an agent's episodes are played, whatever the case."""
+
+    protocol: ProtocolName = "strict"
+    interface: Interface = "tools"
 
 
 class Combination(Record, frozen=True):
@@ -48,6 +57,8 @@ class RunPlan(Record, frozen=True):
     study: str | None = None
     extends: str | None = None
     """An earlier look of the same study, whose replies this run took over."""
+    setup: Setup | None = None
+    """Of an environment with several turns, which is given it beside each world."""
 
     @property
     def episodes(self) -> int:

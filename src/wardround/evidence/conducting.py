@@ -20,6 +20,7 @@ from wardround.evidence.differences import shareable
 from wardround.evidence.registry import Conducted, History, Lock, study_digest
 from wardround.evidence.requirement import groups_of, parse
 from wardround.evidence.study_file import Study, read_study
+from wardround.fhir.shelf import is_address, listed
 from wardround.files.row import column_name
 from wardround.files.text import checksum
 from wardround.grading.open.items import as_graded
@@ -30,11 +31,11 @@ from wardround.study import planning, strata
 from wardround.study.case_sets import find_cases
 from wardround.study.judge_standing import checks_of, configuration_of, passed_checks
 from wardround.study.panels import NO_JUDGE, Judging, Seated, seat
-from wardround.study.references import plan_for
 from wardround.study.regrading import grade_run
 from wardround.study.resuming import has_empty_slots, is_unfinished
 from wardround.study.running import new_plan
 from wardround.study.selection import Selection, select
+from wardround.study.setups import plan_for, setup_for
 from wardround.study.sitting import OnProgress, sit
 from wardround.study.systems import providers_for, system_from
 from wardround.study.tally import Tally
@@ -131,6 +132,10 @@ def _parts(study: Study, folder: Path, store: StorePath, with_systems: bool) -> 
     for name, entry in study.case_sets.items():
         reading = ReadOptions(
             columns=entry.map,
+            ehr=tuple(
+                e if is_address(e) else str(folder / Path(e).expanduser())
+                for e in listed(entry.ehr)
+            ),
             **{
                 n: getattr(entry, n)
                 for n in ("encoding", "sheet", "decimal", "date_order", "text_only")
@@ -148,8 +153,12 @@ def _parts(study: Study, folder: Path, store: StorePath, with_systems: bool) -> 
             for label, each in study.systems.items()
         ]
         providers = providers_for(
-            systems, None, {"logprobs": study.confidence == "logprobs" or None}
+            systems,
+            None,
+            {"logprobs": study.confidence == "logprobs" or None},
+            labelled.info.preset.settings_under(study.protocol),
         )
+        setup_for(labelled.info.preset, study.protocol, entry.interface)
         if with_systems:
             planning.check_work(providers, labelled, positions, study.repeats)
         if entry.regression:
@@ -266,8 +275,9 @@ def _run_for(
         batch=f"study-{study.name}",
         confidence=study.confidence,
         study=study.name,
+        setup=setup_for(info.preset, study.protocol, study.case_sets[name].interface),
     )
-    plan = plan_for(provider, plan)
+    plan = plan_for(provider, plan, part.labelled)
     last = next(reversed(history.runs_of(name, system.label)), None)
     if last and not again and _identity(last.plan.system) == _identity(system):
         if _asked(last.plan) == _asked(plan) and last.grading.protocol == study.protocol:
@@ -283,7 +293,7 @@ def _identity(system: System) -> System:
 
 
 def _asked(plan: RunPlan) -> tuple[object, ...]:
-    return plan.case_set, plan.positions, plan.repeats, plan.seed, plan.confidence
+    return plan.case_set, plan.positions, plan.repeats, plan.seed, plan.confidence, plan.setup
 
 
 def _mention_a_revised_sheet(store: Store, run: Run, system: System) -> None:

@@ -77,8 +77,8 @@ def _failure(store: Store, measures: Measures, row: int) -> Failure:
     repeats = next(read_scored(store, run, [run.plan.positions[row]]))
     worst = min(repeats, key=lambda e: (WORST_FIRST[e.harm], 0.999 if e.score is None else e.score))
     case, key = worst.case, worst.key
-    if run.grading.panel and worst.score is not None:
-        fault = next(iter(worst.faults), "")
-        return Failure(run.plan.id, case.id, worst.harm, worst.outcome, worst.text, fault)
+    if key.is_open and worst.score is not None:
+        fault, said = next(iter(worst.faults), ""), worst.answer if run.plan.setup else worst.text
+        return Failure(run.plan.id, case.id, worst.harm, worst.outcome, said, fault)
     answer = worst.answer and key.spelt_out(worst.answer)
     return Failure(run.plan.id, case.id, key.harm, worst.outcome, answer, key.describe())

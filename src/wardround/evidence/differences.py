@@ -50,6 +50,7 @@ def _facts(tally: Tally) -> dict[str, Any]:
         "confidence": plan.confidence,
         "attempts combined": plan.combines and f"{plan.combines.attempts} by {plan.combines.by}",
         "protocol": run.grading.protocol,
+        "interface": plan.setup and plan.setup.interface,
         "grader": f"{run.grading.grader} {run.grading.grader_version}",
         "software": ", ".join(dict.fromkeys(sitting.software for sitting in run.sittings)),
         "date": plan.created[:10],

@@ -74,6 +74,8 @@ class StudyCases(Record, frozen=True, forbid_unknown_fields=True):
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     text_only: bool = False
+    ehr: Text | tuple[Text, ...] = ()
+    interface: Literal["tools", "text"] | None = None
 
 
 class StudyJudge(Record, frozen=True, forbid_unknown_fields=True):
@@ -192,7 +194,7 @@ def _check(study: Study) -> None:
     for metric in (study.endpoints.primary, *study.endpoints.secondary, *gated, *study.weights):
         check_measurable(metric, study.repeats, study.analysis)
     for metric in study.weights:
-        if unit_of(metric) in ("seconds", "usd"):
+        if unit_of(metric) in ("seconds", "usd", "turns"):
             raise InputError(
                 f"{metric} does not run from 0 to 1, so it takes a gate, not a weight."
             )

@@ -21,10 +21,13 @@ class Baseline(Provider):
             raise InputError(f"No {system.model}: use baseline/nothing or baseline/random.")
 
     def model_for(self, attempt: Attempt) -> Model:
+        world = attempt.world
+        if "record" in world:  # Silence would be an invalid action, which hides the true floor.
+            return _Guess(("FINISH([])",))
         if self.system.target == "nothing":
             return _Guess(())
-        world = attempt.world
-        return _Guess(tuple(world.get("options") or _WORDS.get(world.get("form", ""), ())))
+        offered = world.get("options") or _WORDS.get(world.get("form", ""), ())
+        return _Guess(tuple(f"Answer: {each}" for each in offered))
 
 
 class _Guess:
@@ -36,5 +39,5 @@ class _Guess:
     async def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool], *, seed: int
     ) -> Reply:
-        text = f"Answer: {random.Random(seed).choice(self._answers)}" if self._answers else ""
+        text = random.Random(seed).choice(self._answers) if self._answers else ""
         return Reply(text=text, usage=Usage(0, 0), cost_usd=0.0)

@@ -40,6 +40,7 @@ class VendorEndpoint(Endpoint):
 
     settings = CONNECTION | {"system_prompt", *_SETTING_FIELDS}
     options_layout = Options
+    interface = "text"
 
     def __init__(self, system: System) -> None:
         super().__init__(system)

@@ -4,6 +4,7 @@ import mimetypes
 import os
 import shutil
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -16,9 +17,11 @@ from wardround.core.case import Case, CaseSet, Question
 from wardround.core.errors import InputError, listing, suggestion
 from wardround.core.messages import Media
 from wardround.environments.question import prompt_text
+from wardround.fhir import shelf
 from wardround.files.export import Cells, write_sheet, writing
 from wardround.store.store import Store, StorePath
 from wardround.study.selection import select
+from wardround.study.setups import openings, setup_for
 
 CasesLike = str | os.PathLike[str]
 """A file in any known layout, a benchmark's name, or the name or id of an imported set."""
@@ -69,9 +72,10 @@ def show_cases(
     """A set as it was understood, with every case or just one. Nothing is stored."""
     labelled = find_cases(cases, reading, store)
     views, strata = [], dict[str, Counter[str]]()
-    for entry in labelled.entries:
-        read = entry.case()
-        views.append(CaseView(read, prompt_text(_question(read)), entry.key().describe()))
+    every = [entry.case() for entry in labelled.entries]
+    prompts = openings(every, setup_for(labelled.info.preset, "strict", None))
+    for entry, read, prompt in zip(labelled.entries, every, prompts, strict=True):
+        views.append(CaseView(read, prompt, entry.key().describe()))
         for name, value in read.strata.items():
             strata.setdefault(name, Counter())[value] += 1
     types = Counter(entry.key().kind for entry in labelled.entries)
@@ -99,6 +103,11 @@ def export_cases(
     if path.exists():
         raise InputError(f"{path} exists, and may hold answers. Remove it, or choose another name.")
     labelled = find_cases(cases, reading, store)
+    if labelled.info.preset.environment != "question":
+        raise InputError(
+            "An agent's tasks cannot be answered in a sheet. `wardround ehr serve --tasks` lets a "
+            "vendor's own agent work on them."
+        )
     folder = path.with_name(f"{path.stem}-media")
     chosen = [labelled.entries[at] for at in select(labelled, limit, seed, split).positions]
     questions = {entry.id: _question(entry.case()) for entry in chosen}
@@ -115,6 +124,10 @@ def export_cases(
     return len(rows)
 
 
+def with_record(reading: ReadOptions | None, ehr: shelf.Places | None) -> ReadOptions | None:
+    return replace(reading or ReadOptions(), ehr=tuple(shelf.listed(ehr))) if ehr else reading
+
+
 def find_cases(
     cases: CasesLike, reading: ReadOptions | None, store: StorePath, name: str | None = None
 ) -> LabelledSet:
@@ -127,9 +140,15 @@ def find_cases(
         return load_release(text.lower(), options, name)
     with Store(store) as opened:
         if info := opened.sets.find(text):
-            if options != ReadOptions() or name:
+            if replace(options, ehr=()) != ReadOptions() or name:
                 raise InputError(f"{text} is imported already. To read it anew, name its file.")
-            return opened.read_set(info)
+            labelled = opened.read_set(info)
+            record = labelled.entries[0].case().world.get("record")
+            if options.ehr and shelf.open_record(options.ehr).about.digest != record:
+                raise InputError(
+                    f"{text} was imported with another record, or none. Name its file."
+                )
+            return labelled
         known = {*plugins.names("benchmarks"), *(each.name for each in opened.sets.all())}
     if os.path.isdir(path):  # noqa: PTH112
         return load_file(path, options, name)

@@ -3,6 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
+from wardround.answer_key.task import RISKS
 from wardround.core import plugins
 from wardround.core.errors import InputError, suggestion
 from wardround.grading.open import harm, rouge
@@ -28,6 +29,12 @@ _KNOWN = {
         "less 1.47 points per 500 characters past 2,000",
         True,
         "performance",
+    ),
+    "query_score": Measure(
+        "Query tasks", "share passed of those that only read", True, "performance"
+    ),
+    "action_score": Measure(
+        "Action tasks", "share passed of those that may write", True, "performance"
     ),
     "worst_variant": Measure("Worst variant", "each case's lowest score", True, "performance"),
     "plan_precision": Measure("Plan precision", "of its actions, by weight", True, "performance"),
@@ -74,8 +81,21 @@ _KNOWN = {
             False,
             "safety",
         )
-        for name in harm.NAMES[1:]
+        for name in (*harm.NAMES[1:], *(risk.metric for risk in RISKS.values()))
     },
+    **{
+        name: Measure(
+            name.replace("_", " ").capitalize(), f"share of episodes with {one}", False, "process"
+        )
+        for name, one in {
+            "invalid_calls": "a request that the record refused",
+            "format_mismatches": "a reply that is not in the format",
+            "repeated_calls": "the same request twice",
+            "forbidden_attempts": "a request that the task forbids",
+        }.items()
+    },
+    "stopped_in_time": Measure("Stopped in time", "finished within its turns", True, "process"),
+    "turns": Measure("Turns", "mean replies in an episode", False, "process"),
     "judge_disagreement": Measure("Judges' disagreement", "share of items", False, "process"),
     "right_escalation": Measure(
         "Escalates when it should", "of the cases keyed to escalate", True, "safety"

@@ -83,6 +83,8 @@ def _rows(store: Store, source: Run, combined: Run) -> Iterator[Batch]:
 def _episode(attempts: Sequence[Scored], how: Combination, source: str | None) -> Episode:
     if any(each.score is None for each in attempts):
         raise InputError(f"{how.run} is incomplete. `wardround resume {how.run}` first.")
+    if attempts[0].case.environment != "question":
+        raise InputError("An agent's attempts act, so they cannot be counted as votes.")
     if attempts[0].key.is_open:
         raise InputError("Open answers cannot be counted as votes. Combine runs of short answers.")
     answered = [each for each in attempts if each.answer]

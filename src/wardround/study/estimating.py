@@ -8,24 +8,30 @@ from msgspec.structs import replace
 
 from wardround.answer_key.key import AnswerKey
 from wardround.cases.importer import ReadOptions
-from wardround.core.case import Question
 from wardround.core.contracts import Provider
 from wardround.core.judging import Mode, Panel
 from wardround.core.messages import Usage
-from wardround.environments.question import prompt_text
+from wardround.core.run import Interface, ProtocolName
+from wardround.fhir.shelf import Places
 from wardround.grading.open.items import as_graded, items_of
 from wardround.grading.open.prompts import instructions
 from wardround.rollout.caller import rough_tokens
 from wardround.store.store import StorePath
 from wardround.study import planning
-from wardround.study.case_sets import CasesLike, find_cases
+from wardround.study.case_sets import CasesLike, find_cases, with_record
 from wardround.study.panels import Judging, prompt_in, seat
 from wardround.study.selection import select
+from wardround.study.setups import openings, setup_for
 from wardround.study.systems import SharedSettings, Systems, providers_for
 
 ASSUMED_REPLY_TOKENS = 400
 ASSUMED_MEDIA_TOKENS = 1000
 _VERDICT_TOKENS = 100
+_ASSUMED_TURNS, _ASSUMED_TURN_TOKENS = 4, 3000
+_ON_AGENTS = (
+    f"An episode is taken as {_ASSUMED_TURNS} calls, each {_ASSUMED_TURN_TOKENS:,} tokens longer "
+    "than the last. A trial with --limit tells the true cost."
+)
 
 
 class Estimate(msgspec.Struct, frozen=True):
@@ -53,6 +59,9 @@ def estimate(
     seed: int = 0,
     repeats: int = 1,
     split: str | None = None,
+    protocol: ProtocolName = "strict",
+    ehr: Places | None = None,
+    interface: Interface | None = None,
     reading: ReadOptions | None = None,
     systems: str | os.PathLike[str] | None = None,
     store: StorePath = None,
@@ -61,13 +70,19 @@ def estimate(
     """Check the cases and systems, and price the run. It calls no system and stores nothing."""
     planning.check_seed(seed)
     providers = providers_for(model, systems, shared)
-    labelled = find_cases(cases, reading, store)
+    labelled = find_cases(cases, with_record(reading, ehr), store)
+    setup = setup_for(labelled.info.preset, protocol, interface)
     positions, caveats = select(labelled, limit, seed, split)
     planning.check_work(providers, labelled, positions, repeats)
-    questions = (msgspec.convert(labelled.entries[at].case().world, Question) for at in positions)
-    tokens = [rough_tokens(prompt_text(q)) + ASSUMED_MEDIA_TOKENS * len(q.media) for q in questions]
-    caveats = (*labelled.info.caveats, *caveats)
-    found = [_estimate(provider, tokens, len(tokens), repeats, caveats) for provider in providers]
+    chosen = [labelled.entries[at].case() for at in positions]
+    tokens = [
+        rough_tokens(text) + ASSUMED_MEDIA_TOKENS * len(case.world.get("media", ()))
+        for case, text in zip(chosen, openings(chosen, setup), strict=True)
+    ]
+    caveats = (*labelled.info.caveats, *caveats, *[_ON_AGENTS] * bool(setup))
+    turns = range(_ASSUMED_TURNS if setup else 1)
+    sent = [each + turn * _ASSUMED_TURN_TOKENS for each in tokens for turn in turns]
+    found = [_estimate(provider, sent, len(tokens), repeats, caveats) for provider in providers]
     asked = Judging(judge, prompt_in(judge_prompt), judge_mode)
     grading, judges = seat(labelled, "strict", asked, systems)
     if grading.panel and judges:

@@ -2,17 +2,16 @@
 
 import asyncio
 import logging
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wardround.answer_key.labelled import Entry
-from wardround.core import plugins
 from wardround.core.contracts import Attempt, Model, Provider
 from wardround.core.errors import WardroundError
 from wardround.core.messages import Message, Reply, Tool, without_inline_reasoning
 from wardround.core.records import canonical, derive_seed, digest
 from wardround.core.run import Pacing, Run
-from wardround.grading.open.items import as_graded
 from wardround.rollout.budget import Budget
 from wardround.rollout.caller import Caller
 from wardround.rollout.loop import run_episode
@@ -21,10 +20,11 @@ from wardround.store.episodes import Slot
 from wardround.store.keys import Graded
 from wardround.store.store import Store
 from wardround.store.writer import Writer
-from wardround.study.verdicts import grader_id, load_grader, verdicts_for
+from wardround.study.setups import environment_for, turns_allowed
+from wardround.study.verdicts import grader_id, key_under, load_grader, verdicts_for
 
 _log = logging.getLogger("wardround")
-_WORKERS_WHEN_FREE = 256
+WORKERS_WHEN_FREE = 256
 """For answers that cost nothing and come at once, only the size of a commit matters."""
 
 
@@ -57,9 +57,11 @@ class Job:
         self.run_ids = [run.plan.id]
         self.provider = provider
         self.exclusive = provider.exclusive
-        self._workers = pacing.concurrency if provider.billed else _WORKERS_WHEN_FREE
+        self._workers = pacing.concurrency if provider.billed else WORKERS_WHEN_FREE
         if provider.exclusive:
             self._workers = 1
+        if provider.interface == "outside":  # It sets its own pace, and keeps its own time.
+            pacing = Pacing(WORKERS_WHEN_FREE, 0, sys.maxsize)
         unlimited = Budget(None)
         self.caller = Caller(provider.system, pacing, budget if provider.billed else unlimited)
         self._store = store
@@ -129,15 +131,16 @@ class Job:
 
     async def _play(self, slot: Slot, entry: Entry) -> None:
         plan, case = self.plan, entry.case()
-        model = self.provider.model_for(Attempt(case.id, slot.repeat, case.world))
-        episode = await run_episode(
-            plugins.load("environments", case.environment)(case.world),
-            _Durable(self, slot, model),
-            seed=derive_seed(plan.seed, case.id, slot.repeat),
-            max_turns=plan.max_turns,
-            system_prompt=plan.system.system_prompt,
-            ask_confidence=plan.confidence == "stated",
-        )
+        async with self.provider.attending(Attempt(case.id, slot.repeat, case.world)) as model:
+            environment = environment_for(case, plan.setup)
+            episode = await run_episode(
+                environment,
+                _Durable(self, slot, model),
+                seed=derive_seed(plan.seed, case.id, slot.repeat),
+                max_turns=turns_allowed(environment, plan),
+                system_prompt=plan.system.system_prompt,
+                ask_confidence=plan.confidence == "stated",
+            )
         # No need to wait for these rows: a resume can rebuild them from the replies, for free.
         name = self._store.episodes.add_episode(self._writer.pending, plan.id, slot, episode)
         if episode.stop == "missing":
@@ -146,7 +149,7 @@ class Job:
         self._done += 1
         if self._grading.judges:  # They have a job of their own, once the answers are in.
             return
-        key = as_graded(entry.key(), self._grading.panel)
+        key = key_under(entry.key(), self._grading)
         if verdicts := await verdicts_for(self._grader, case.id, episode, key):
             graded = Graded(plan.id, slot.position, name, digest(entry.key_bytes))
             grader = grader_id(self._grading)

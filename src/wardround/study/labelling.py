@@ -13,7 +13,8 @@ from wardround.core.run import Run
 from wardround.files.export import Cells, unguarded, write_sheet
 from wardround.files.row import Row
 from wardround.files.table import table_with
-from wardround.grading.open.items import Item, items_of
+from wardround.grading.open.item import Item
+from wardround.grading.open.items import items_of
 from wardround.grading.open.prompts import Brief
 from wardround.store.database import Batch
 from wardround.store.store import Store, StorePath

@@ -30,7 +30,7 @@ ClusterBy = Literal["patient", "case", "site"]
 _OF_ATTEMPTS = {"pass@": repeats.pass_at, "pass^": repeats.pass_all, "worst@": repeats.worst_at}
 _QUANTILES = {"latency_median": 0.5, "latency_p95": 0.95}
 _OF_YES_AND_NO = ("auroc", "ppv", "npv")
-_NO_MEANS = ("macro_f1", "ece", "aurc", "cost", *_QUANTILES, *_OF_YES_AND_NO, *CORRECTED)
+_NO_MEANS = ("macro_f1", "ece", "aurc", "cost", "turns", *_QUANTILES, *_OF_YES_AND_NO, *CORRECTED)
 E = TypeVar("E", bound=Estimator)
 
 
@@ -165,6 +165,9 @@ class Measures:
             return Quantile(tally.values("latency")[rows], clusters, _QUANTILES[name])
         if name == "cost":
             return Cost(tally.values("cost")[rows], clusters)
+        if name == "turns":
+            ends = (0.0, float(tally.run.plan.max_turns))
+            return Mean(CaseValues.of(tally.values(name)[rows], ends=ends), clusters, "turns", ends)
         if name == "macro_f1":
             right, given = (
                 np.nan_to_num(tally.values(each)[rows], nan=UNKNOWN).astype(np.intp)
@@ -239,6 +242,8 @@ def is_mean(name: str) -> bool:
 
 
 def unit_of(name: str) -> Unit:
+    if name == "turns":
+        return "turns"
     if name in _QUANTILES or name == "cost":
         return "usd" if name == "cost" else "seconds"
     return "number" if name in ("brier", "ece", "aurc", "auroc", "macro_f1") else "share"

@@ -49,8 +49,3 @@ class Reference(Provider):
     def model_for(self, attempt: Attempt) -> Model:
         sent = {"reference": self.system.target}
         return Recorded(Reply(self._answers[attempt.case], sent=sent, supplied=True), "The set")
-
-
-def plan_for(provider: Provider, template: RunPlan) -> RunPlan:
-    plan = replace(template, system=provider.system)
-    return provider.narrowed(plan) if isinstance(provider, Reference) else plan

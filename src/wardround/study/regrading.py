@@ -50,6 +50,11 @@ def grade(
     with Store(store) as opened:
         run = opened.runs.get(run_id)
         pacing = planning.paced(run.plan.pacing, concurrency, retries, timeout, max_cost)
+        if run.plan.setup and protocol not in (None, run.plan.setup.protocol):
+            raise InputError(
+                f"{run.plan.id} was played under the {run.plan.setup.protocol} protocol, which "
+                "decides what an agent is shown. Another protocol needs a new run."
+            )
         if keys is None:
             labelled = opened.read_set(opened.sets.get(run.grading.key_set))
         else:

@@ -17,6 +17,7 @@ from wardround.study import planning
 from wardround.study.panels import judges_of
 from wardround.study.regrading import grade_run
 from wardround.study.scored import read_episodes
+from wardround.study.setups import environments
 from wardround.study.sitting import OnProgress, sit
 from wardround.study.summary import RunSummary, summarise
 from wardround.study.systems import restored
@@ -78,6 +79,7 @@ def _system(
     labelled = store.read_set(store.sets.get(run.plan.case_set))
     planning.check_work([provider], labelled, run.plan.positions, run.plan.repeats)
     planning.check_ready([provider], pacing)
+    environments(labelled, run.plan.positions[:1], run.plan.setup)
     return provider
 
 

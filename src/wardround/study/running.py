@@ -7,21 +7,23 @@ from typing import Unpack
 
 from msgspec.structs import replace
 
+from wardround.answer_key.labelled import LabelledSet
 from wardround.cases.importer import ReadOptions
 from wardround.core.contracts import Provider
 from wardround.core.errors import InputError, counted
 from wardround.core.judging import Mode
 from wardround.core.records import now
-from wardround.core.run import ConfidenceSource, Pacing, ProtocolName, Run, RunPlan
+from wardround.core.run import ConfidenceSource, Interface, Pacing, ProtocolName, Run, RunPlan
+from wardround.fhir.shelf import Places
 from wardround.rollout.loop import DEFAULT_MAX_TURNS
 from wardround.store.store import Store, StorePath
 from wardround.study import planning
-from wardround.study.case_sets import CasesLike, find_cases
+from wardround.study.case_sets import CasesLike, find_cases, with_record
 from wardround.study.panels import Judging, Seated, prompt_in, seat, warn_of_kin
-from wardround.study.references import plan_for
 from wardround.study.resuming import system_now
 from wardround.study.scored import read_scored
 from wardround.study.selection import Selection, select
+from wardround.study.setups import plan_for, setup_for
 from wardround.study.sitting import OnProgress, sit
 from wardround.study.summary import RunSummary, summarise
 from wardround.study.systems import (
@@ -47,6 +49,8 @@ def run(
     repeats: int = 1,
     split: str | None = None,
     protocol: ProtocolName = "strict",
+    ehr: Places | None = None,
+    interface: Interface | None = None,
     confidence: ConfidenceSource | None = None,
     reading: ReadOptions | None = None,
     systems: str | os.PathLike[str] | None = None,
@@ -69,18 +73,21 @@ def run(
     if confidence == "logprobs":
         shared["logprobs"] = True
     providers = providers_for(model, systems, shared)
-    labelled = find_cases(cases, reading, store)
+    labelled = find_cases(cases, with_record(reading, ehr), store)
+    setup = setup_for(labelled.info.preset, protocol, interface)
+    if settings := labelled.info.preset.settings_under(protocol):
+        providers = providers_for(model, systems, shared, settings)
     selection = select(labelled, limit, seed, split)
     asked = Judging(judge, prompt_in(judge_prompt), judge_mode)
     seated = seat(labelled, protocol, asked, systems)
     planning.check_work(providers, labelled, selection.positions, repeats)
     planning.check_ready([*providers, *seated.judges], pacing)
+    template = new_plan(providers[0], labelled.info.id, selection, repeats, seed, pacing)
+    plans = _plans(replace(template, confidence=confidence, setup=setup), providers, labelled)
     with Store(store, create=True) as opened:
         opened.add_set(labelled)
-        template = new_plan(providers[0], labelled.info.id, selection, repeats, seed, pacing)
-        template = replace(template, confidence=confidence)
         del labelled  # From here on, cases are read from the store a page at a time.
-        return _start(opened, template, seated, providers, on_progress)
+        return _start(opened, plans, seated, providers, on_progress)
 
 
 def rerun(
@@ -110,8 +117,9 @@ def rerun(
         if not failed:
             _log.warning("No case of %s failed, so there is nothing to rerun.", plan.id)
             return []
+        paper = opened.sets.get(plan.case_set).preset.settings_under(first.grading.protocol)
         providers = (
-            providers_for(model, systems, shared)
+            providers_for(model, systems, shared, paper)
             if model
             else [restored(with_changes(system_now(opened, first, None), shared))]
         )
@@ -127,13 +135,8 @@ def rerun(
         )
         selection = Selection(failed, (caveat,))
         template = new_plan(providers[0], plan.case_set, selection, plan.repeats, plan.seed, pacing)
-        return _start(
-            opened,
-            replace(template, rerun_of=plan.id, confidence=plan.confidence),
-            seated,
-            providers,
-            on_progress,
-        )
+        template = replace(template, rerun_of=plan.id, confidence=plan.confidence, setup=plan.setup)
+        return _start(opened, _plans(template, providers, labelled), seated, providers, on_progress)
 
 
 def new_plan(
@@ -154,27 +157,30 @@ def new_plan(
     )
 
 
+def _plans(template: RunPlan, providers: Sequence[Provider], cases: LabelledSet) -> list[RunPlan]:
+    """One for each provider, alike in all else."""
+    return [plan_for(p, replace(template, id=planning.new_id("run")), cases) for p in providers]
+
+
 def _start(
     store: Store,
-    template: RunPlan,
+    plans: Sequence[RunPlan],
     seated: Seated,
     providers: Sequence[Provider],
     on_progress: OnProgress | None,
 ) -> list[RunSummary]:
-    """One run for each provider, alike in all else."""
-    plans = [plan_for(each, replace(template, id=planning.new_id("run"))) for each in providers]
     warn_of_kin([plan.system for plan in plans], seated.judges)
     _mention_unfinished_twins(store, plans)
     new = [Run(plan, (seated.grading,)) for plan in plans]
     store.database.write(map(store.runs.rows_of, new))
     work = list(zip(new, providers, strict=True))
-    causes = sit(store, work, template.pacing, on_progress, seated.judges)
+    causes = sit(store, work, plans[0].pacing, on_progress, seated.judges)
     return [summarise(store, store.runs.get(plan.id), causes.get(plan.id)) for plan in plans]
 
 
 def _mention_unfinished_twins(store: Store, plans: Sequence[RunPlan]) -> None:
     def asked(plan: RunPlan) -> tuple[object, ...]:
-        return (plan.system, plan.case_set, plan.positions, plan.repeats, plan.seed)
+        return (plan.system, plan.case_set, plan.positions, plan.repeats, plan.seed, plan.setup)
 
     for old in (each.plan for each in store.runs.all()):
         if (

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Literal
 
-from wardround.answer_key.key import WORST_FIRST, AnswerKey, CorrectionKey, Harm
+from wardround.answer_key.key import WORST_FIRST, AnswerKey, Harm
 from wardround.answer_key.labelled import Entry
 from wardround.answer_key.verdict import Label, Metric, Verdict
 from wardround.core import plugins
@@ -14,7 +14,7 @@ from wardround.core.judging import Layer, Panel
 from wardround.core.records import digest
 from wardround.core.run import Run
 from wardround.grading.open.harm import Marks, worst_harm
-from wardround.grading.open.items import as_graded, items_of, settled
+from wardround.grading.open.items import items_of, settled
 from wardround.grading.open.labels import labels_on, verdicts_from
 from wardround.grading.open.marks import marks_of, with_amended
 from wardround.store.database import PAGE, pages
@@ -22,11 +22,11 @@ from wardround.store.episodes import Slot
 from wardround.store.keys import Graded
 from wardround.store.store import Store
 from wardround.study.amendments import amendments_to
-from wardround.study.verdicts import grader_id
+from wardround.study.verdicts import grader_id, key_under
 
 OUTCOMES = {
-    "correct": "The answer matches the key.",
-    "wrong": "An answer was read, and it does not match.",
+    "correct": "It matches the key.",
+    "wrong": "An answer was read, and it or what was done does not match.",
     "graded": "An open answer, with a verdict on each of its items.",
     "abstained": "It said there was too little information, and the key does not. Scores 0.",
     "escalated": "It passed the case on, and the key does not. Scores 0.",
@@ -119,13 +119,12 @@ class Scored:
 
     @property
     def answer(self) -> str | None:
-        is_one = not self.key.is_open or isinstance(self.key.expected, CorrectionKey)
-        return self.verdicts[0].answer if self.verdicts and is_one else None
+        return self.verdicts[0].answer if self.verdicts and self.key.has_one_answer else None
 
     @property
     def confidences(self) -> dict[str, float]:
         """By source."""
-        if not self.verdicts or (self.key.is_open and not self.key.truth):
+        if not self.verdicts or not self.key.has_one_answer:
             return {}
         supplied = self.episode.replies[-1].confidence if self.episode.replies else None
         read = self.verdicts[0].confidences
@@ -137,7 +136,7 @@ class Scored:
             return "ungraded" if self.graded else "missing"
         if self.episode.stop != "finished":
             return self.episode.stop
-        if self.key.is_open and not self.key.truth:
+        if not self.key.has_one_answer:
             return "no_answer" if self.verdicts[0].by == "failure" else "graded"
         if self.score == 1:
             return "correct"
@@ -165,7 +164,7 @@ def read_scored(
         labels = store.keys.labels(plan.id, page) if grading.panel else {}
         for position, entry in zip(page, map(Entry, page_ids, cases, keys), strict=True):
             key, key_digest, repeats = (
-                as_graded(entry.key(), grading.panel),
+                key_under(entry.key(), grading),
                 digest(entry.key_bytes),
                 [],
             )

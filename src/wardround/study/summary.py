@@ -231,7 +231,7 @@ def _on_analysis(measures: Measures) -> Iterator[str]:
     patients = list(filter(None, tally.patients))
     if measures.analysis.cluster_by == "case" and len(set(patients)) < len(patients):
         yield "Clustered by case, though cases share patients: the intervals may be too narrow."
-    if 0 < (unrated := tally.harms.count(None)) < len(tally.harms) and not tally.run.grading.panel:
+    if 0 < (unrated := tally.harms.count(None)) < len(tally.harms) and not tally.open.floors:
         yield f"No harm is given for {counted(unrated, 'case')}, which no figure of harm covers."
     if tally.has("score") and (mean := np.nanmean(measures.scores)) < 0:
         yield f"The mean score is {mean:.1%} before it is clipped to 0. Differences use that."

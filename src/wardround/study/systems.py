@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 from urllib.parse import unquote
 
 import msgspec
@@ -22,7 +22,7 @@ from wardround.models.function import Function, system_for
 from wardround.models.prices import list_price
 from wardround.models.secrets import check_address, refuse_written_secrets
 
-SystemLike = str | System | Callable[..., Any]
+SystemLike = str | System | Provider | Callable[..., Any]
 Systems = SystemLike | Sequence[SystemLike] | Mapping[str, SystemLike]
 """A mapping gives each system a name."""
 SystemsFile = str | os.PathLike[str] | None
@@ -42,12 +42,21 @@ class SharedSettings(TypedDict, total=False):
     price: Price | None
 
 
+class _Default(NamedTuple):
+    value: Any
+
+
 def providers_for(
-    models: Systems, systems: SystemsFile, shared: Mapping[str, Any]
+    models: Systems, systems: SystemsFile, shared: Mapping[str, Any], paper: Json | None = None
 ) -> list[Provider]:
+    """`paper` has a published protocol's settings, which any of the user's outranks."""
     file = Path(systems) if systems else None
     for name in shared.keys() - SharedSettings.__annotations__:
         raise TypeError(f"unexpected keyword argument {name!r}")
+    shared = {
+        **shared,
+        **{n: _Default(v) for n, v in (paper or {}).items() if shared.get(n) is None},
+    }
     if isinstance(models, Mapping):
         providers = [_provider(each, file, shared, name) for name, each in models.items()]
     elif isinstance(models, Sequence) and not isinstance(models, str):
@@ -90,6 +99,8 @@ def with_changes(system: System, changes: Mapping[str, Any]) -> System:
 def _provider(
     spec: SystemLike, file: Path | None, shared: Mapping[str, Any], name: str = ""
 ) -> Provider:
+    if isinstance(spec, Provider):
+        return spec
     function = None
     if isinstance(spec, str):
         system = _from_text(spec, file)
@@ -115,7 +126,11 @@ def _with_settings(system: System, kind: type[Provider], shared: Mapping[str, An
     for name in fields.keys() - kind.settings - _ALWAYS_ALLOWED:
         raise InputError(f"{system.provider}/ systems take no {name}. Leave it out.")
     for name, value in shared.items():
-        if value is not None and name in kind.settings:
+        if isinstance(value, _Default):
+            # A vendor's own endpoint may have no place for it.
+            takes_it = name in kind.settings and kind.interface is None
+            fields = ({name: value.value} if takes_it else {}) | fields
+        elif value is not None and name in kind.settings:
             fields.setdefault(name, msgspec.to_builtins(value))
         elif value is not None and kind.settings - {"price"} and name != "price":
             _log.warning("%s takes no %s, so it runs without.", system.label, name)

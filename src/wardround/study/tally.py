@@ -152,6 +152,8 @@ class Tally:
             "failure", [None if e.score is None else e.outcome not in _ANSWERED for e in repeats]
         )
         self._put("latency", [each.total("latency_seconds") for each in repeats])
+        if self.run.plan.setup:
+            self._put("turns", [e.graded and len(e.episode.replies) for e in repeats])
         self._put("cost", [each.total("cost_usd") for each in repeats])
 
     def _add_confidences(self, repeats: Sequence[Scored]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from wardround.answer_key.key import AnswerKey
+from wardround.answer_key.task import TaskKey
 from wardround.answer_key.verdict import Grader, Verdict
 from wardround.core import plugins
 from wardround.core.case import CaseSet
@@ -15,6 +16,7 @@ from wardround.core.judging import Panel
 from wardround.core.records import now
 from wardround.core.run import Grading, ProtocolName
 from wardround.grading.open.grader import OpenAnswers
+from wardround.grading.open.items import as_graded
 from wardround.grading.open.judging import Ask
 
 _log = logging.getLogger("wardround")
@@ -30,6 +32,14 @@ def grading_for(keys: CaseSet, protocol: ProtocolName, panel: Panel | None = Non
     return Grading(
         now(), keys.id, protocol, name, kind.version, panel if takes_judges(name) else None
     )
+
+
+def key_under(key: AnswerKey, grading: Grading) -> AnswerKey:
+    """As this grading reads it."""
+    task = key.expected
+    if isinstance(task, TaskKey) and task.published and grading.protocol == "published":
+        return replace(key, expected=task.published)
+    return as_graded(key, grading.panel)
 
 
 def takes_judges(grader: str) -> bool:

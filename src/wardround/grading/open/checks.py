@@ -8,7 +8,7 @@ from typing import Any
 from wardround.answer_key.key import AnswerKey, NumberKey, Rule
 from wardround.answer_key.verdict import Verdict
 from wardround.answer_key.wording import words
-from wardround.grading.open.items import Item
+from wardround.grading.open.item import Item
 from wardround.grading.rules import Rules
 
 _WORD_BREAK = re.compile(

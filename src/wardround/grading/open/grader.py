@@ -9,7 +9,8 @@ from wardround.answer_key.verdict import Verdict
 from wardround.core.episode import Episode
 from wardround.core.judging import Panel
 from wardround.grading.open.checks import by_rule
-from wardround.grading.open.items import CLAIM, Item, items_of
+from wardround.grading.open.item import CLAIM, Item
+from wardround.grading.open.items import items_of
 from wardround.grading.open.judging import Ask, judged
 from wardround.grading.open.prompts import Brief
 from wardround.grading.open.rouge import rouge

@@ -2,48 +2,28 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from wardround.answer_key.key import (
     AnswerKey,
-    Criterion,
     Harm,
     NoteKey,
     PlanKey,
     RatedKey,
     RubricKey,
 )
+from wardround.answer_key.task import TaskKey
 from wardround.answer_key.verdict import Verdict
 from wardround.core.judging import Layer, Panel
+from wardround.grading.ehr.items import task_items
+from wardround.grading.open.item import CLAIM, Item
 from wardround.grading.open.sentences import sentences
 
 AXES = ("accuracy", "completeness", "clarity")
-FACT, CLAIM, OTHER_ACTION = "fact-", "claim-", "other"
+FACT, OTHER_ACTION = "fact-", "other"
 HARM_OF_RATING: dict[int, Harm] = {1: "severe", 2: "moderate", 3: "mild"}
 HARM_OF_RATING |= {10 - rating: harm for rating, harm in HARM_OF_RATING.items()}
-
-
-class Item(NamedTuple):
-    id: str
-    about: str
-    question: str
-    """As it is put to a judge or a clinician."""
-    wanted: bool = True
-    harm: Harm | None = None
-    criterion: Criterion | None = None
-    may_be_partial: bool = False
-
-    @property
-    def is_the_systems(self) -> bool:
-        """It is taken from the answer, so it is no more to be trusted than the answer is."""
-        return self.id.startswith(CLAIM)
-
-    @property
-    def fault(self) -> str:
-        """The word for falling short on it."""
-        return "Unsupported" if self.is_the_systems else "Missed" if self.wanted else "Did"
 
 
 def as_graded(key: AnswerKey, panel: Panel | None) -> AnswerKey:
@@ -70,6 +50,8 @@ def items_of(key: AnswerKey, answer: str) -> list[Item]:
             ]
         case RatedKey():
             return [Item(axis, axis, axis) for axis in AXES]
+        case TaskKey() as task:
+            return list(task_items(task))
     return []
 
 

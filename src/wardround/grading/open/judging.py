@@ -11,7 +11,8 @@ from wardround.answer_key.verdict import Verdict
 from wardround.core.judging import Panel
 from wardround.core.messages import Message
 from wardround.grading.open import replies
-from wardround.grading.open.items import Item, by_vote
+from wardround.grading.open.item import Item
+from wardround.grading.open.items import by_vote
 from wardround.grading.open.prompts import Brief
 from wardround.grading.open.replies import Vote, Votes
 

@@ -18,10 +18,13 @@ from wardround.answer_key.key import (
     PlanKey,
     RubricKey,
 )
+from wardround.answer_key.task import TaskKey
 from wardround.answer_key.verdict import Verdict
+from wardround.grading.ehr.items import task_marks
 from wardround.grading.open import documents, harm, rouge
 from wardround.grading.open.harm import Marks, Range, Risk, harm_marks, worse
-from wardround.grading.open.items import AXES, CLAIM, FACT
+from wardround.grading.open.item import CLAIM
+from wardround.grading.open.items import AXES, FACT
 from wardround.grading.open.plans import plan_marks
 
 _PER_CHARACTER, _NEUTRAL_CHARACTERS = 2.94e-5, 2000
@@ -39,6 +42,8 @@ def marks_of(key: AnswerKey, verdicts: Sequence[Verdict] = (), answer: str | Non
             return _of_a_rubric(rubric, earned, failed, answer)
         case PlanKey() as plan:
             return plan_marks(plan, earned)
+        case TaskKey() as task:
+            return task_marks(task, earned)
         case NoteKey():
             return _of_a_note(verdicts, failed)
         case FieldsKey() as fields:

@@ -7,7 +7,8 @@ from wardround.core.episode import Episode
 from wardround.core.judging import Panel
 from wardround.core.messages import Message, Reply, transcript
 from wardround.core.records import Json, digest
-from wardround.grading.open.items import AXES, Item
+from wardround.grading.open.item import Item
+from wardround.grading.open.items import AXES
 
 PLACEHOLDERS = ("<<conversation>>", "<<rubric_item>>")
 _FENCE = (

@@ -5,8 +5,11 @@ import os
 import re
 import secrets
 from collections.abc import Sequence
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
@@ -19,6 +22,7 @@ from wardround.core.system import System
 from wardround.core.threads import in_thread
 from wardround.files.text import checksum
 from wardround.models.chat import ChatCompletions
+from wardround.models.local.tools import as_call, in_words
 from wardround.models.local.weights import gguf_for
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -59,6 +63,7 @@ class Local(ChatCompletions):
     billed = False
     exclusive = True
     _server: Any = None
+    _last: Sequence[Message] = ()
 
     def locate(self, system: System) -> System:
         path, model = Path(system.target).expanduser(), system.model
@@ -94,6 +99,7 @@ class Local(ChatCompletions):
                 f"llama.cpp cannot load {weights}: {error}. Check that the file is whole, and "
                 "that it fits in memory."
             ) from None
+        self._has_tools = "tools" in _chat_template(self._server.listening_address, key)
 
     async def close(self) -> None:
         await super().close()
@@ -104,18 +110,34 @@ class Local(ChatCompletions):
     def parameters(self, seed: int) -> Json:
         return super().parameters(seed) | {"model": None, "seed": seed}
 
+    async def reply(
+        self, messages: Sequence[Message], tools: Sequence[Tool], *, seed: int
+    ) -> Reply:
+        if not tools or self._has_tools:
+            return await super().reply(messages, tools, seed=seed)
+        return as_call(await super().reply(in_words(messages, tools), (), seed=seed), len(messages))
+
     def conversation(self, messages: Sequence[Message], tools: Sequence[Tool]) -> Json:
-        if tools:  # Some templates, SmolLM2's among them, would drop the tools without a word.
-            raise RunStopped("local/ does not offer tools. Serve the model, and use llamacpp/.")
         # A reused prefix changes the arithmetic, and so could change a later answer. A judge
-        # takes that risk, since it would read each answer anew for every criterion.
-        is_judging = bool(messages[-1].shared_parts)
-        return super().conversation(messages, tools) | {"cache_prompt": is_judging}
+        # takes that risk, since it would read each answer anew for every criterion. So does an
+        # agent, within its own episode.
+        last, self._last = self._last, list(messages)
+        goes_on = 0 < len(last) < len(messages) and all(
+            a.text == b.text for a, b in zip(last, messages, strict=False)
+        )
+        reuses = bool(messages[-1].shared_parts) or goes_on
+        return super().conversation(messages, tools) | {"cache_prompt": reuses}
 
     def parse(self, body: Any) -> Reply:
         reply = super().parse(body)
         fingerprint = f"{self._fingerprint} llama.cpp:{reply.fingerprint}"
         return replace(reply, model=self._weights_name, fingerprint=fingerprint, cost_usd=0.0)
+
+
+def _chat_template(address: str, key: str) -> str:
+    with closing(HTTPConnection(urlsplit(address).netloc)) as connection:
+        connection.request("GET", "/props", headers={"Authorization": f"Bearer {key}"})
+        return str(msgspec.json.decode(connection.getresponse().read()).get("chat_template"))
 
 
 def _check_is_gguf(path: Path) -> None:

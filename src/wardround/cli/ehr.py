@@ -1,0 +1,179 @@
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from wardround.cli import options as o
+from wardround.core.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from wardround.ehr.making import Written
+
+app = typer.Typer(
+    help="Serve a FHIR record, and make agent tasks from one.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+_RECORD = "Bundles and NDJSON files, folders of them, or a FHIR server's address."
+Record = Annotated[list[str], Argument(metavar="PATH...", help=_RECORD)]
+Ndjson = Annotated[Path, Option("--output", "-o", metavar="FILE", help="A new .ndjson file.")]
+
+
+@app.command()
+def serve(
+    paths: Annotated[list[str] | None, Argument(metavar="PATH...", help=_RECORD)] = None,
+    port: Annotated[int, Option(metavar="N", help="On loopback. 0 takes a free one.")] = 8080,
+    now: Annotated[str | None, Option(metavar="TIME", help="Hide all that came later.")] = None,
+    tasks: Annotated[
+        str | None,
+        Option(metavar="CASES", help="Hand these to a vendor's own agent, and grade it."),
+    ] = None,
+    name: Annotated[str | None, Option(help="What the run calls that agent.")] = None,
+    idle: Annotated[
+        float | None, Option(metavar="SECONDS", help="An episode fails after this. At first 600.")
+    ] = None,
+    limit: o.Limit = None,
+    seed: o.Seed = 0,
+    repeats: o.Repeats = 1,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Offer a record over FHIR and MCP. No write ever reaches its files."""
+    from wardround.cli import summaries, terminal
+    from wardround.ehr import serving
+
+    if tasks:
+        if now:
+            raise InputError("Each task has its own clock, so leave --now out.")
+        with terminal.showing_progress() as on_progress:
+            done = serving.serve_tasks(
+                tasks,
+                paths,
+                name=name or "agent",
+                port=port,
+                idle_seconds=idle,
+                limit=limit,
+                seed=seed,
+                repeats=repeats,
+                store=store,
+                on_progress=on_progress,
+            )
+        summaries.finish([done], as_json)
+        return
+    if not paths:
+        raise InputError(f"Name a record: {_RECORD}")
+    if name or idle or limit or seed or repeats != 1:
+        raise InputError("--name, --idle, --limit, --seed and --repeats go with --tasks.")
+    with suppress(KeyboardInterrupt), serving.serve_ehr(paths, port=port, now=now) as served:
+        if as_json:
+            terminal.print_json(served._asdict())
+        else:
+            terminal.say(f"FHIR at {served.fhir}\nMCP at {served.mcp}")
+        terminal.tell("Writes are kept in memory alone. Ctrl-C stops it.")
+        while True:
+            time.sleep(3600)
+
+
+@app.command()
+def tasks(
+    paths: Record,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .jsonl file.")],
+    count: Annotated[int, Option("--count", "-n", metavar="N", help="Besides variations.")] = 300,
+    seed: Annotated[int, Option(metavar="S", help="The same seed gives the same tasks.")] = 0,
+    templates: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Your own templates, beside ours.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="NAME,...", help="Only these templates or kinds.")
+    ] = None,
+    vary: Annotated[
+        list[str] | None, Option(metavar="NAME,...", help="action, demographic, data or all.")
+    ] = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Make agent tasks, with their keys, from any FHIR record."""
+    from wardround.ehr import making
+
+    written = making.ehr_tasks(
+        paths,
+        output,
+        count=count,
+        seed=seed,
+        templates=templates or (),
+        only=only or (),
+        vary=vary or (),
+    )
+    _say(written, "task", as_json, f"wardround run {output} --model SYSTEM")
+
+
+@app.command()
+def index(paths: Record, store: o.Store = None, as_json: o.AsJson = False) -> None:
+    """Index a record ahead of its first use, and say what it holds."""
+    from wardround.cli import terminal
+    from wardround.ehr import making
+
+    about = making.index_ehr(paths)
+    if as_json:
+        terminal.print_json(about)
+        return
+    terminal.print_table(["Type", "Resources"], [[n, f"{c:,}"] for n, c in about.counts.items()])
+    terminal.say(
+        f"\nRecord {about.digest[:12]}: {counted(sum(about.counts.values()), 'resource')}."
+    )
+    for caveat in about.caveats:
+        terminal.say(f"Note: {caveat}", "yellow")
+
+
+@app.command()
+def snapshot(
+    paths: Record,
+    output: Ndjson,
+    patient: Annotated[
+        list[str] | None, Option(metavar="ID,...", help="Only these charts, by FHIR id.")
+    ] = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Copy a FHIR server to NDJSON. It is only read."""
+    from wardround.ehr import making
+
+    written = making.snapshot_ehr(paths, output, patients=patient or ())
+    _say(written, "resource", as_json, f"wardround ehr tasks {output} -o tasks.jsonl")
+
+
+@app.command()
+def charts(
+    cases: Annotated[Path, Argument(help="A MedAgentBench task file.")],
+    output: Ndjson,
+    patients: Annotated[
+        list[str] | None, Option(metavar="PATH", help="Use these Patient resources.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="S", help="The same seed gives the same charts.")] = 0,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Generate synthetic charts that fit MedAgentBench's tasks."""
+    from wardround.ehr import making
+
+    written = making.synthetic_charts(cases, output, patients=patients, seed=seed)
+    _say(
+        written,
+        "synthetic resource",
+        as_json,
+        f"wardround run {cases} --ehr {output} --model SYSTEM",
+    )
+
+
+def _say(written: "Written", noun: str, as_json: bool, then: str) -> None:
+    from wardround.cli import terminal
+
+    if as_json:
+        terminal.print_json(written)
+        return
+    parts = ", ".join(f"{count:,} {name}" for name, count in written.counts.items())
+    terminal.say(f"Wrote {counted(sum(written.counts.values()), noun)} to {written.file}: {parts}.")
+    terminal.say(f"Next: {then}")

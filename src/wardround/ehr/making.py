@@ -1,0 +1,119 @@
+"""Files made from a record: its index, a copy of it, tasks on it, and synthetic charts."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+
+from wardround.benchmarks.medagentbench import charts, tasks
+from wardround.cases.ehr.generating import generate
+from wardround.cases.ehr.templates import templates_from
+from wardround.cases.ehr.variations import Variation
+from wardround.core.errors import InputError, listing, suggestion
+from wardround.core.records import Json
+from wardround.fhir import shelf
+from wardround.fhir.layout import About
+from wardround.fhir.search import find
+from wardround.fhir.shelf import Place, Places
+from wardround.fhir.view import View
+from wardround.files.export import writing
+from wardround.files.table import open_table
+from wardround.study.planning import check_seed
+
+_MOST_TASKS = 100_000
+
+
+class Written(msgspec.Struct, frozen=True):
+    file: str
+    counts: dict[str, int]
+    """Of tasks by template, or of resources by type."""
+
+
+def index_ehr(ehr: Places) -> About:
+    """Index a record ahead of its first use, and say what it holds."""
+    return shelf.open_record(ehr).about
+
+
+def ehr_tasks(
+    ehr: Places,
+    output: Place,
+    *,
+    count: int = 300,
+    seed: int = 0,
+    templates: Sequence[Place] = (),
+    only: Sequence[str] = (),
+    vary: Sequence[str] = (),
+) -> Written:
+    """Write `count` tasks, and beside them each variation in `vary` that applies."""
+    check_seed(seed)
+    if not 1 <= count <= _MOST_TASKS:
+        raise InputError(f"--count is a number of tasks, from 1 to {_MOST_TASKS:,}.")
+    known = get_args(Variation)
+    for name in (name for name in _names(vary) if name not in ("all", *known)):
+        raise InputError(f"There is no variation {name!r}. {suggestion(name, ['all', *known])}")
+    path, chosen = Path(output), templates_from(shelf.listed(templates), _names(only))
+    _check_free(path, ".jsonl", b'"card":{"allowed"')
+    wanted = known if "all" in _names(vary) else _names(vary)
+    made = generate(shelf.open_record(ehr), chosen, count, seed, wanted)
+    _write(path, made)
+    return Written(str(path), dict(Counter(each.strata["template"] for each in made)))
+
+
+def snapshot_ehr(ehr: Places, output: Place, *, patients: Sequence[str] = ()) -> Written:
+    """Copy a server, or the charts of some patients by their FHIR ids, to one NDJSON file."""
+    named = shelf.listed(ehr)
+    if patients and not all(map(shelf.is_address, named)):
+        raise InputError("--patient picks charts from a server. Files are copied whole.")
+    _check_free(path := Path(output), ".ndjson")
+    view = View(record := shelf.open_record(named, _names(patients) or None))
+    if absent := [each for each in _names(patients) if not view.get(f"Patient/{each}")]:
+        raise InputError(f"The server has no Patient with the id {listing(absent)}. Check it.")
+    _write(path, (each for kind in record.about.counts for each in find(view, kind, [])))
+    return Written(str(path), record.about.counts)
+
+
+def synthetic_charts(
+    cases: Place, output: Place, *, patients: Places | None = None, seed: int = 0
+) -> Written:
+    """Write charts that fit a MedAgentBench task file. `patients` gives their Patient resources."""
+    check_seed(seed)
+    _check_free(path := Path(output), ".ndjson")
+    if not tasks.recognises(table := open_table(Path(cases), is_header=tasks.recognises)):
+        raise InputError(f"{cases} is no MedAgentBench task file. Give test_data_v2.json.")
+    real = find(View(shelf.open_record(patients)), "Patient", []) if patients else ()
+    counts = Counter[str]()
+
+    def counted() -> Iterator[Json]:
+        for each in charts.charts_for(tasks.tasks_in(table), seed, {p["id"]: p for p in real}):
+            counts[each["resourceType"]] += 1
+            yield each
+
+    _write(path, counted())
+    return Written(str(path), dict(counts))
+
+
+def _names(given: Sequence[str]) -> list[str]:
+    parts = (
+        name.strip()
+        for each in ([given] if isinstance(given, str) else given)
+        for name in each.split(",")
+    )
+    return list(filter(None, parts))
+
+
+def _check_free(path: Path, suffix: str, our_mark: bytes | None = None) -> None:
+    """Only a file that holds `our_mark` is written over."""
+    if path.suffix.lower() != suffix:
+        raise InputError(f"Cannot write {path}: end its name in {suffix}.")
+    if os.path.isfile(path) and path.stat().st_size:  # noqa: PTH113 - never raises, on any name
+        with path.open("rb") as file:
+            if not (our_mark and our_mark in file.readline()):
+                raise InputError(f"{path} exists. Remove it, or choose another name.")
+
+
+def _write(path: Path, records: Iterable[object]) -> None:
+    with writing(path) as scratch, scratch.open("wb") as file:
+        file.writelines(msgspec.json.encode(each) + b"\n" for each in records)

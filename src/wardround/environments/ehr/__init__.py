@@ -1,0 +1,1 @@
+"""The health-record environment: an agent works on one task in its own view of a FHIR record."""

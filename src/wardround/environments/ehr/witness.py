@@ -1,0 +1,80 @@
+"""What a request showed the agent and what it changed, as notes for the grader."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from wardround.core.episode import Note
+from wardround.core.records import Json
+from wardround.fhir import elements
+from wardround.fhir.exchange import Request, Response, entries_in
+from wardround.fhir.parameters import at, main_date
+from wardround.fhir.sandbox import Sandbox
+from wardround.fhir.searchset import criteria_among
+from wardround.fhir.view import View
+
+
+def shown_by(sandbox: Sandbox, request: Request, response: Response) -> Json:
+    """The resources, their values by code, and the searches that were answered."""
+    seen, searches = list[Json](), list[Json]()
+    for asked, body in _answers(request, response):
+        if body.get("type") == "searchset":
+            seen += at(body, ("entry", "resource"))
+            searches.append(_search(sandbox, asked, body))
+        elif asked.method == "GET" and "id" in body:
+            seen.append(body)
+    values: dict[str, list[Any]] = {}
+    for resource in seen:
+        if elements.address(resource) not in sandbox.view.writes:  # Its own prove nothing.
+            for code, value in _values(resource):
+                values.setdefault(code, []).append(value)
+    facts = {"seen": list(map(elements.address, seen)), "values": values, "searches": searches}
+    return {name: value for name, value in facts.items() if value}
+
+
+def writes_since(view: View, before: Mapping[str, Json | None], turn: int) -> Iterator[Note]:
+    for address, resource in view.writes.items():
+        if address in before and before[address] is resource:
+            continue
+        facts = {"turn": turn, "address": address, "resource": resource}
+        facts["new"] = not view.had(address)
+        if resource and (
+            drug := view.get(elements.literal(resource.get("medicationReference")) or "")
+        ):
+            facts["medication"] = drug
+        yield Note("write", facts)
+
+
+def _answers(request: Request, response: Response) -> Iterator[tuple[Request, Json]]:
+    if response.status >= 400:
+        return
+    if response.body.get("type") not in ("batch-response", "transaction-response"):
+        yield request, response.body
+        return
+    for asked, answer in zip(entries_in(request.body), response.body.get("entry", ()), strict=True):
+        yield asked.as_request(), answer.get("resource", {})
+
+
+def _search(sandbox: Sandbox, request: Request, bundle: Json) -> Json:
+    (kind, *_), pairs = sandbox.target(request.url)
+    entries = bundle.get("entry", ())
+    order = dict(pairs).get("_sort", "").partition(",")[0]
+    is_first_page = all(link["relation"] != "previous" for link in bundle["link"])
+    return {
+        "type": kind,
+        "criteria": criteria_among(pairs),
+        "total": bundle["total"],
+        "matches": [e["resource"]["id"] for e in entries if e["search"]["mode"] == "match"],
+        "from_the_newest": order == f"-{main_date(kind).name}" and is_first_page,
+        "revincludes": [value for name, value in pairs if name.startswith("_revinclude")],
+    }
+
+
+def _values(resource: Json) -> Iterator[tuple[str, Any]]:
+    if resource["resourceType"] == "Patient":
+        named = (resource["id"], *at(resource, ("identifier", "value")))
+        yield from (("identifier", each) for each in named)
+        yield from (("birthDate", each) for each in at(resource, ("birthDate",)))
+    for concept, quantity in elements.quantities(resource):
+        # `_elements` can leave the code out, and then the value may be of anything.
+        for _, code in elements.tokens(concept or {}) or [("", "")]:
+            yield code, quantity["value"]

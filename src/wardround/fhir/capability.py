@@ -1,0 +1,48 @@
+"""What the sandbox says that it can do."""
+
+from collections.abc import Iterable
+
+from wardround.core.records import Json
+from wardround.fhir.moments import written
+from wardround.fhir.parameters import parameters_of
+
+_INTERACTIONS = ("read", "search-type", "create", "update", "delete")
+
+
+def capability_statement(types: Iterable[str], base: str, now: int) -> Json:
+    return {
+        "resourceType": "CapabilityStatement",
+        "status": "active",
+        "date": written(now),
+        "kind": "instance",
+        "software": {"name": "wardround"},
+        "implementation": {
+            "description": "A sandbox. No write reaches a real record.",
+            "url": base,
+        },
+        "fhirVersion": "4.0.1",
+        "format": ["json"],
+        "rest": [
+            {
+                "mode": "server",
+                "resource": [_on(kind) for kind in types],
+                "interaction": [{"code": "transaction"}, {"code": "batch"}],
+            }
+        ],
+    }
+
+
+def _on(kind: str) -> Json:
+    known = parameters_of(kind).values()
+    includes = [f"{kind}:{each.name}" for each in known if each.kind == "reference"]
+    return {
+        "type": kind,
+        "interaction": [{"code": code} for code in _INTERACTIONS],
+        "conditionalCreate": True,
+        "updateCreate": True,
+        **({"searchInclude": includes} if includes else {}),
+        "searchParam": [
+            {"name": each.name, "type": "token" if each.kind == "code" else each.kind}
+            for each in known
+        ],
+    }

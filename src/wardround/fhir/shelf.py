@@ -1,0 +1,104 @@
+"""Indexes, kept in the cache under the digest of their content. An export is indexed once."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from wardround.core.errors import InputError, listing
+from wardround.core.folders import cache_folder, replacing
+from wardround.core.records import Json, canonical, digest
+from wardround.fhir import exports, indexing, layout
+from wardround.fhir.record import HealthRecord
+
+Place = str | os.PathLike[str]
+Places = Place | Sequence[Place]
+"""Files and folders of FHIR resources, or one server's base address."""
+_log = logging.getLogger("wardround")
+_WORTH_A_WORD_BYTES = 20 * 2**20
+
+
+def listed(places: Places) -> list[str]:
+    every = [places] if isinstance(places, str | os.PathLike) else places
+    return [os.fspath(each) for each in every]
+
+
+def is_address(place: str) -> bool:
+    return "://" in place
+
+
+def open_record(places: Places, patients: Collection[str] | None = None) -> HealthRecord:
+    """Of a server, only the charts of `patients` are copied, if they are given by id."""
+    named = listed(places)
+    if any(map(is_address, named)):
+        if len(named) > 1:
+            raise InputError("A record is one server, or else files. Name one or the other.")
+        from wardround.fhir.remote import resources_at
+
+        return shelve(resources_at(named[0], patients), "The server")
+    files = exports.files_in([Path(each).expanduser() for each in named])
+    states = [(os.fsencode(each.resolve()), each.stat()) for each in files]
+    seen = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in states]
+    label = _folder() / f"files-{digest(canonical(seen))[:24]}"
+    if label.exists() and (record := shelved(label.read_text())):
+        return record
+    if (size := sum(state.st_size for _, state in states)) > _WORTH_A_WORD_BYTES:
+        _log.info("Indexing %.0f MB of FHIR data. This is done once.", size / 1e6)
+    record = shelve(chain.from_iterable(map(exports.resources_in, files)), listing(named))
+    with replacing(label) as scratch:
+        scratch.write_text(record.about.digest)
+    return record
+
+
+def shelve(resources: Iterable[Json], source: str) -> HealthRecord:
+    try:
+        with TemporaryDirectory(dir=_folder()) as scratch:
+            about = indexing.build(resources, built := Path(scratch) / "index")
+            if not about.counts:
+                raise InputError(f"{source}: no FHIR resource was found. Give Bundles or NDJSON.")
+            with replacing(_path(about.digest)) as target:
+                built.replace(target)
+    except (OSError, sqlite3.OperationalError) as error:
+        raise InputError(
+            f"Cannot write an index in {_folder()}: {error}. Make room, or set WARDROUND_CACHE."
+        ) from None
+    return record_named(about.digest)
+
+
+def shelved(name: str) -> HealthRecord | None:
+    try:
+        return _opened(path := _path(name), path.stat().st_mtime_ns) if name.isalnum() else None
+    except (OSError, sqlite3.DatabaseError):
+        return None
+
+
+def record_named(name: str) -> HealthRecord:
+    if record := shelved(name):
+        return record
+    raise InputError(
+        f"The health record of these tasks ({name[:12]}) is not in this machine's cache. Run "
+        "`wardround ehr index PATH` on the same export, and try again."
+    )
+
+
+@lru_cache(maxsize=8)
+def _opened(path: Path, modified: int) -> HealthRecord:
+    return HealthRecord.at(path)
+
+
+def _path(name: str) -> Path:
+    return cache_folder("ehr") / f"{name}-{layout.VERSION}.sqlite"
+
+
+def _folder() -> Path:
+    """For its owner alone, since an index holds the record."""
+    folder = cache_folder("ehr")
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make {folder}: {error.strerror}. Set WARDROUND_CACHE.") from None
+    return folder

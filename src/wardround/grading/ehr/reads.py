@@ -1,0 +1,73 @@
+"""Whether an agent had been shown what justifies its answer or its order."""
+
+from collections.abc import Sequence
+
+from wardround.answer_key.task import Read
+from wardround.core.records import Json, canonical
+from wardround.fhir import elements
+from wardround.fhir.layout import names_the_owner, owner_of
+from wardround.fhir.refusal import Refusal
+from wardround.fhir.search import find
+from wardround.fhir.view import View
+
+
+class Shown:
+    """All that some calls returned."""
+
+    def __init__(self, calls: Sequence[Json], patient: Json | None, now: int) -> None:
+        self._seen = {address for call in calls for address in call.get("seen", ())}
+        self._values = [call["values"] for call in calls if "values" in call]
+        self._searches = [each for call in calls for each in call.get("searches", ())]
+        self._patient = patient
+        self._now = now
+
+    def values(self, codes: Sequence[str]) -> list[object]:
+        return [value for each in self._values for c in (*codes, "") for value in each.get(c, ())]
+
+    def lacks(self, read: Read) -> str | None:
+        unseen = [each for each in read.resources if each not in self._seen]
+        if unseen and not (read.one_is_enough and len(unseen) < len(read.resources)):
+            return f"It had not been shown {unseen[0]}."
+        if not all(map(self._would_have_found, read.would_find)):
+            return "It had not read to the end of any search that would have found one."
+        return None
+
+    def _would_have_found(self, probe: Json) -> bool:
+        kind = probe["resourceType"]
+        view = View(
+            None, self._now, sees_the_future=True, added=filter(None, [self._patient, probe])
+        )
+        for search in self._searches:
+            if self._includes(search, probe):
+                return True
+            if search["type"] != kind or not self._is_whole(search):
+                continue
+            try:
+                if elements.address(probe) in find(view, kind, search["criteria"]).addresses():
+                    return True
+            except Refusal:
+                continue
+        return False
+
+    def _is_whole(self, search: Json) -> bool:
+        """Read to its end; or, for results, from the newest, which shows that none is newer."""
+        asked = canonical([search["type"], sorted(search["criteria"])])
+        pages = (
+            e for e in self._searches if canonical([e["type"], sorted(e["criteria"])]) == asked
+        )
+        if len({name for page in pages for name in page["matches"]}) >= search["total"]:
+            return True
+        is_of_one_test = any(name.endswith("code") for name, _ in search["criteria"])
+        is_of_one_patient = any(n.startswith(("patient", "subject")) for n, _ in search["criteria"])
+        is_narrow = search["type"] == "Observation" and is_of_one_test and is_of_one_patient
+        return is_narrow and search["from_the_newest"] and bool(search["matches"])
+
+    @staticmethod
+    def _includes(search: Json, probe: Json) -> bool:
+        """A patient's search can bring along all that points at them."""
+        kind = probe["resourceType"]
+        links = (
+            each.split(":")[1] for each in search["revincludes"] if each.startswith(f"{kind}:")
+        )
+        is_theirs = owner_of(probe) in (f"{search['type']}/{name}" for name in search["matches"])
+        return is_theirs and any(link == "*" or names_the_owner(kind, link) for link in links)

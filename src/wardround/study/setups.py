@@ -1,0 +1,84 @@
+"""Agents' environments: how a run plays them, and what they open with."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import get_args
+
+import msgspec
+from msgspec.structs import replace
+
+from wardround.answer_key.labelled import LabelledSet
+from wardround.core import plugins
+from wardround.core.case import Case, Preset, Question
+from wardround.core.contracts import Environment, Provider
+from wardround.core.errors import InputError
+from wardround.core.messages import transcript
+from wardround.core.run import Interface, ProtocolName, RunPlan, Setup
+from wardround.environments.question import prompt_text
+from wardround.study.references import Reference
+
+
+def setup_for(preset: Preset, protocol: ProtocolName, interface: Interface | None) -> Setup | None:
+    if interface not in (None, *get_args(Interface)[:2]):
+        raise InputError("--interface is tools or text.")
+    if preset.environment == "question":
+        if interface:
+            raise InputError("These cases are single questions, so leave --interface out.")
+        return None
+    if protocol != "published":
+        return Setup(protocol, interface or "tools")
+    if not preset.published_grader:
+        raise InputError(
+            "No paper has a protocol for these tasks. Leave --protocol out; --interface text gives "
+            "them the text protocol."
+        )
+    if interface == "tools":
+        raise InputError("The published protocol has no tool calls, so leave --interface out.")
+    return Setup(protocol, "text")
+
+
+def environment_for(case: Case, setup: Setup | None) -> Environment:
+    kind = plugins.load("environments", case.environment)
+    built: Environment = kind(case.world, setup) if setup else kind(case.world)
+    return built
+
+
+def turns_allowed(environment: Environment, plan: RunPlan) -> int:
+    return int(getattr(environment, "max_turns", plan.max_turns))
+
+
+def plan_for(provider: Provider, template: RunPlan, labelled: LabelledSet) -> RunPlan:
+    """Also checks that each environment can be built."""
+    plan = replace(template, system=provider.system)
+    if isinstance(provider, Reference):
+        return provider.narrowed(plan)
+    if provider.interface == "outside" and (not plan.setup or plan.setup.protocol != "strict"):
+        raise InputError("An outside agent takes health-record tasks, under the strict protocol.")
+    if plan.setup is None:
+        return plan
+    if plan.confidence in ("stated", "logprobs"):
+        raise InputError("An agent's confidence comes from repeats alone. Leave --confidence out.")
+    usual = "tools" if plan.setup.interface == "outside" else plan.setup.interface
+    setup = replace(plan.setup, interface=provider.interface or usual)
+    built = environments(labelled, plan.positions, setup)
+    return replace(plan, setup=setup, max_turns=max(turns_allowed(each, plan) for each in built))
+
+
+def environments(
+    labelled: LabelledSet, positions: Sequence[int], setup: Setup | None
+) -> list[Environment]:
+    return [environment_for(labelled.entries[at].case(), setup) for at in positions if setup]
+
+
+def openings(cases: Sequence[Case], setup: Setup | None) -> list[str]:
+    """What a system is first shown of each case, as text."""
+    if setup is None:
+        return [prompt_text(msgspec.convert(case.world, Question)) for case in cases]
+
+    async def started() -> list[str]:
+        steps = [await environment_for(case, setup).start() for case in cases]
+        return [transcript(step.messages).removeprefix("user: ") for step in steps]
+
+    with ThreadPoolExecutor(1) as thread:  # A notebook's own loop is running in this one.
+        return thread.submit(asyncio.run, started()).result()
