@@ -1,6 +1,7 @@
 """A Chat Completions server on a free loopback port. It prints the port.
 
-It always answers B, and as a judge finds every criterion met.
+It always answers B, and as a judge finds every criterion met. Offered tools, it makes seven
+searches and then finishes.
 """
 
 import json
@@ -9,9 +10,9 @@ import socket
 from aiohttp import web
 
 
-def completion(content: str) -> bytes:
-    message = {"role": "assistant", "content": content}
-    choices = [{"index": 0, "finish_reason": "stop", "message": message}]
+def completion(content: str | None, **more: object) -> bytes:
+    message = {"role": "assistant", "content": content, **more}
+    choices = [{"index": 0, "finish_reason": "tool_calls" if more else "stop", "message": message}]
     usage = {"prompt_tokens": 230, "completion_tokens": 14, "total_tokens": 244}
     named = {"id": "chatcmpl-mock", "object": "chat.completion", "created": 0, "model": "mock"}
     return json.dumps(named | {"choices": choices, "usage": usage}).encode()
@@ -22,11 +23,24 @@ VERDICT = completion('{"explanation": "The answer covers this point.", "criteria
 calls = 0
 
 
+def searching(turn: int) -> bytes:
+    arguments = {"resource_type": "Observation", "query": f"patient=p&code=L{turn}"}
+    function = {"name": "search", "arguments": json.dumps(arguments)}
+    return completion(
+        None, tool_calls=[{"id": f"c{turn}", "type": "function", "function": function}]
+    )
+
+
+TURNS = [*map(searching, range(7)), completion("FINISH([4])")]
+
+
 async def complete(request: web.Request) -> web.Response:
     global calls
-    is_judging = b"criteria_met" in await request.read()
+    sent = await request.read()
     calls += 1
-    return web.Response(body=VERDICT if is_judging else ANSWER, content_type="application/json")
+    body = VERDICT if b"criteria_met" in sent else ANSWER
+    body = TURNS[sent.count(b'"tool_call_id"')] if b'"tools"' in sent else body
+    return web.Response(body=body, content_type="application/json")
 
 
 async def count(request: web.Request) -> web.Response:

@@ -1,6 +1,6 @@
 """Whole-process CPU and peak memory for the same questions through wardround and its peers.
 
-python benchmarks/throughput.py --peers PATH_OF_A_VENV_WITH_THE_PEERS [--rubrics]
+python benchmarks/throughput.py --peers PATH_OF_A_VENV_WITH_THE_PEERS [--rubrics | --agent]
 
 A tool's figures count only if the mock saw every call that it should, and the tool reports the
 score that the keys imply.
@@ -68,9 +68,34 @@ def write_rubrics(path: Path, count: int) -> float:
     return sum(points) / sum(each for each in points if each > 0)
 
 
-def tools(
-    peers: Path, base_url: str, file: Path, concurrency: str, rubrics: bool
-) -> dict[str, Tool]:
+def write_tasks(path: Path, count: int) -> float:
+    """Each of an episode's seven searches finds three results. Returns the mock's score."""
+    record = [{"resourceType": "Patient", "id": "p"}]
+    for number in range(21):
+        code = {"coding": [{"system": "http://loinc.org", "code": f"L{number // 3}"}]}
+        record.append(
+            {"resourceType": "Observation", "id": f"o{number}", "status": "final", "code": code}
+            | {"subject": {"reference": "Patient/p"}, "effectiveDateTime": "2023-11-13T08:00:00Z"}
+            | {"valueQuantity": {"value": 4, "unit": "mmol/L"}}
+        )
+    path.with_name("record.ndjson").write_text("".join(json.dumps(each) + "\n" for each in record))
+    end = {"answers": [[4]], "reads": [{"about": "the last", "resources": ["Observation/o20"]}]}
+    row = {"now": "2023-11-14", "patient": "p", "card": {"allowed": ["read"], "end": end}}
+    rows = (row | {"id": f"t{n}", "request": f"Task {n}: {VOCABULARY}"} for n in range(count))
+    path.write_text("".join(json.dumps(each) + "\n" for each in rows))
+    return 1.0
+
+
+# How each workload is written, its calls for each case, and its usual size.
+WORKLOADS = {
+    "questions": (write_questions, 1, 20_000),
+    "rubrics": (write_rubrics, 1 + CRITERIA, 1000),
+    "agent": (write_tasks, 8, 1000),
+}
+
+
+def tools(peers: Path, base_url: str, file: Path, concurrency: str, work: str) -> dict[str, Tool]:
+    rubrics = work == "rubrics"
     url = f"{base_url}/chat/completions"
 
     def printed(folder: Path) -> str:
@@ -89,7 +114,9 @@ def tools(
         return results["questions"]["exact_match,letter"]
 
     wardround = f"run {file} --model openai/mock --concurrency {concurrency} --json"
-    task = f"{os.path.relpath(HERE / 'peers/inspect_task.py', file.parent)} -T file={file}"
+    task = f"{os.path.relpath(HERE / 'peers/inspect_task.py', file.parent)}@{work} -T file={file}"
+    if work == "agent":
+        wardround += " --ehr record.ndjson"
     if rubrics:
         wardround += " --judge openai/judge"
         task = (
@@ -126,11 +153,10 @@ def measure(name: str, port: str, arguments: argparse.Namespace) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         file = folder / "questions.jsonl"
-        expected = (write_rubrics if arguments.rubrics else write_questions)(
-            file, arguments.questions
-        )
+        write, calls_each, _ = WORKLOADS[arguments.work]
+        expected = write(file, arguments.questions)
         tool = tools(
-            arguments.peers.resolve(), base_url, file, str(arguments.concurrency), arguments.rubrics
+            arguments.peers.resolve(), base_url, file, str(arguments.concurrency), arguments.work
         )[name]
         environment = os.environ | {
             "XDG_CACHE_HOME": scratch,
@@ -150,10 +176,7 @@ def measure(name: str, port: str, arguments: argparse.Namespace) -> str:
         if status:
             sys.exit(f"{name} failed:\n{(folder / 'stderr').read_text()[-3000:]}")
         made, score = calls() - calls_before, tool.score(folder)
-        if (
-            made != arguments.questions * (1 + CRITERIA * arguments.rubrics)
-            or abs(score - expected) > 1e-9
-        ):
+        if made != arguments.questions * calls_each or abs(score - expected) > 1e-9:
             sys.exit(f"{name} made {made} calls and scored {score}, where {expected} is right.")
     cpu = usage.ru_utime + usage.ru_stime
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
@@ -176,13 +199,15 @@ def main() -> None:
     parser.add_argument(
         "--tools",
     )
-    parser.add_argument("--rubrics", action="store_true", help="one answer and ten criteria a case")
+    for work, what in (("rubrics", "one answer and ten criteria"), ("agent", "eight turns")):
+        parser.add_argument(f"--{work}", action="store_const", dest="work", const=work, help=what)
+    parser.set_defaults(work="questions")
     parser.add_argument("--questions", type=int)
     parser.add_argument("--concurrency", type=int, default=64)
     arguments = parser.parse_args()
-    arguments.questions = arguments.questions or (1000 if arguments.rubrics else 20_000)
+    arguments.questions = arguments.questions or WORKLOADS[arguments.work][2]
     names = arguments.tools or (
-        "wardround,inspect" if arguments.rubrics else "bare,wardround,lm-eval,inspect"
+        "bare,wardround,lm-eval,inspect" if arguments.work == "questions" else "wardround,inspect"
     )
     print(f"wardround --help: {help_seconds():.2f} s (median of 11)\n")
     print("| Tool | CPU (s) | CPU per case (ms) | Peak memory (MB) | Wall (s) |")

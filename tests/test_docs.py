@@ -1,11 +1,14 @@
 """The manual's examples, run as they are written."""
 
+import json
 import re
 import shlex
 
 import needs
 import pytest
-from sheets import command, write_text
+from agents import NOW, as_model, fixed, order
+from charts import patient, result
+from sheets import command, write_lines, write_text
 
 import wardround
 
@@ -63,3 +66,18 @@ def test_every_link_in_the_manual_leads_somewhere():
 def test_the_sample_sheets_are_read_as_one_case(page, kind):
     sheet = write_text("sample.csv", blocks(f"docs/{page}.md", "csv")[0])
     assert wardround.show_cases(sheet).answer_types == {kind: 1}
+
+
+def test_the_sample_template_and_task_work(own_cache):
+    ehr = write_lines("record.ndjson", [patient("p1"), result("k1", code="2823-3", value=5.9)])
+    template = write_text("own.yaml", blocks("docs/tasks.md", "yaml")[0])
+    own = write_lines("own.jsonl", [json.loads(blocks("docs/tasks.md", "json")[0])])
+    steps = (
+        ("GET", "Observation/k1", None),
+        order("ServiceRequest", "p1", NOW, "http://loinc.org|2823-3"),
+    )
+
+    made = wardround.ehr_tasks(ehr, "t.jsonl", count=4, templates=[template], only=["sodium"])
+
+    assert made.counts == {"sodium": 4}
+    assert wardround.run(own, as_model(fixed(*steps)), ehr=ehr)[0].right == 1

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import needs
-from sheets import printed, write_rows
+from charts import patient, play, task
+from sheets import printed, write_lines, write_rows
 
 import wardround
 from wardround.models.local.runtime import start_server
@@ -46,3 +47,27 @@ def test_the_converted_weights_give_one_answer_embedded_and_served(monkeypatch):
     assert "Paris" in embedded
     assert embedded == remote
     assert overflow.outcomes == {"context_overflow": 1}
+
+
+def test_the_embedded_model_goes_through_episodes_in_each_protocol(monkeypatch, tmp_path):
+    needs.download()
+    model = f"local/{gguf_for(MODEL.removeprefix('local/'), None, None)}?max_tokens=96"
+    monkeypatch.setenv("WARDROUND_CACHE", str(tmp_path))
+    read = {"about": "the patient", "resources": ["Patient/p1"]}
+    row = task(card={"turns": 2}, reads=[read]) | {"request": "Read Patient/p1."}
+    age = {
+        "id": "task2_1",
+        "instruction": "How old is S0000001?",
+        "context": "",
+        "eval_MRN": "S0000001",
+    }
+
+    _, by_tools = play(row, [patient("p1")], model=model)
+    _, by_text = play(row, [patient("p1")], model=model, interface="text")
+    (run,) = wardround.run(write_lines("age.jsonl", [age]), model, protocol="published")
+
+    assert by_tools.messages[1].tool_calls
+    assert by_tools.notes[0]["kind"] in ("call", "finish")
+    for episode in (by_tools, by_text, wardround.results(run.id)[0]):
+        assert episode.score is not None
+        assert episode.calls[0]["usage"]["input_tokens"] > 150

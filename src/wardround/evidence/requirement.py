@@ -47,6 +47,7 @@ class Requirement(NamedTuple):
             subject += f" for every {stratum}" if value == _EVERY else f" for {stratum} {value}"
         amount = {
             "share": f"{100 * self.threshold:.10g}" + (" points" if self.across else "%"),
+            "points": f"{100 * self.threshold:.10g} points",
             "seconds": f"{self.threshold:.10g} s",
             "usd": f"${self.threshold:.10g}",
         }.get(unit, f"{self.threshold:.10g}")
@@ -88,7 +89,7 @@ def parse(text: str) -> Requirement:
     if found["suffix"] and found["suffix"] != {"share": "%", "seconds": "s"}.get(unit):
         raise InputError(f"In {text!r}, {metric} is not measured in {found['suffix']}. Remove it.")
     threshold = threshold / 100 if found["suffix"] == "%" else threshold
-    if unit in ("share", "number") and threshold > 1:
+    if unit in ("share", "number", "points") and threshold > 1:
         raise InputError(f"In {text!r}, {metric} runs from 0 to 1. Write 0.8, or 80%.")
     return Requirement(
         metric,

@@ -194,7 +194,7 @@ def _check(study: Study) -> None:
     for metric in (study.endpoints.primary, *study.endpoints.secondary, *gated, *study.weights):
         check_measurable(metric, study.repeats, study.analysis)
     for metric in study.weights:
-        if unit_of(metric) in ("seconds", "usd", "turns"):
+        if unit_of(metric) in ("seconds", "usd", "turns", "points"):
             raise InputError(
                 f"{metric} does not run from 0 to 1, so it takes a gate, not a weight."
             )

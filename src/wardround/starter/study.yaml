@@ -1,5 +1,5 @@
 # A store keeps a study's first lock, so give this a new name whenever it or its cases change.
-name: demo-1
+name: demo-2
 
 purpose:
   job: Answer a ward doctor's quick questions (a demonstration)
@@ -7,7 +7,7 @@ purpose:
   patients: Invented adults and children
   role: Suggests an answer to a short question
   inputs: The question, as text
-  tools: None
+  tools: A health record, for two of the cases
   effect_on_care: None, as this is a demonstration
   reviewer: The doctor who asked
   cost_of_failure: A wrong drug, or a missed emergency
@@ -30,6 +30,12 @@ case_sets:
   messages:
     cases: messages.csv
     subcategory: Patient-Provider Messaging
+    note: The starter set is model-written, unchecked by any clinician, and not for clinical use.
+  ward:
+    cases: ward.jsonl
+    ehr: ward.ndjson
+    subcategory: Organizing Workflow Processes
+    evidence: simulation
     note: The starter set is model-written, unchecked by any clinician, and not for clinical use.
 
 judge:

@@ -37,6 +37,9 @@ _KNOWN = {
         "Action tasks", "share passed of those that may write", True, "performance"
     ),
     "worst_variant": Measure("Worst variant", "each case's lowest score", True, "performance"),
+    "drop_from_source": Measure(
+        "Drop from source", "a case's score less its variant's, paired", False, "performance"
+    ),
     "plan_precision": Measure("Plan precision", "of its actions, by weight", True, "performance"),
     "plan_recall": Measure("Plan recall", "of the right actions, by weight", True, "performance"),
     "omitted_facts": Measure("Omitted facts", "share of the reference's", False, "safety"),

@@ -19,7 +19,7 @@ from wardround.stats.diagnostic import Auroc, PredictiveValue
 from wardround.stats.estimator import Estimator
 from wardround.stats.figure import Figure, Unit
 from wardround.stats.macro_f1 import UNKNOWN, MacroF1
-from wardround.stats.means import CaseValues, Mean
+from wardround.stats.means import CaseValues, Difference, Mean
 from wardround.stats.resources import Cost, Quantile
 from wardround.study import catalogue
 from wardround.study.open_tally import CORRECTED
@@ -29,8 +29,19 @@ from wardround.study.tally import Tally
 ClusterBy = Literal["patient", "case", "site"]
 _OF_ATTEMPTS = {"pass@": repeats.pass_at, "pass^": repeats.pass_all, "worst@": repeats.worst_at}
 _QUANTILES = {"latency_median": 0.5, "latency_p95": 0.95}
+DROP = "drop_from_source"
 _OF_YES_AND_NO = ("auroc", "ppv", "npv")
-_NO_MEANS = ("macro_f1", "ece", "aurc", "cost", "turns", *_QUANTILES, *_OF_YES_AND_NO, *CORRECTED)
+_NO_MEANS = (
+    "macro_f1",
+    "ece",
+    "aurc",
+    "cost",
+    "turns",
+    DROP,
+    *_QUANTILES,
+    *_OF_YES_AND_NO,
+    *CORRECTED,
+)
 E = TypeVar("E", bound=Estimator)
 
 
@@ -87,6 +98,7 @@ class Measures:
                 for n, of in CORRECTED.items()
             },
             "worst_variant": tally.has_variants,
+            DROP: tally.has_variants and bool((self._parents >= 0).any()),
         }
         names = [n for n in catalogue.names() if offered.get(n, tally.applies(n).any())]
         most = tally.run.plan.repeats
@@ -102,6 +114,8 @@ class Measures:
             applies = np.isin(
                 np.arange(len(applies)), np.unique(self._sources, return_index=True)[1]
             )
+        if name == DROP:
+            applies = self._parents >= 0
         if name in _OF_YES_AND_NO:
             applies = self.tally.applies("sensitivity") | self.tally.applies("specificity")
         return np.flatnonzero(applies) if among is None else among[applies[among]]
@@ -165,6 +179,10 @@ class Measures:
             return Quantile(tally.values("latency")[rows], clusters, _QUANTILES[name])
         if name == "cost":
             return Cost(tally.values("cost")[rows], clusters)
+        if name == DROP:
+            scores, (low, high) = self.case_values("score"), self.scale("score")
+            pairs = scores.take(self._parents[rows]), scores.take(rows)
+            return Difference(*pairs, clusters, "points", high - low)
         if name == "turns":
             ends = (0.0, float(tally.run.plan.max_turns))
             return Mean(CaseValues.of(tally.values(name)[rows], ends=ends), clusters, "turns", ends)
@@ -199,6 +217,13 @@ class Measures:
     def _sources(self) -> Integers:
         return _numbered(self.tally.sources)
 
+    @cached_property
+    def _parents(self) -> Integers:
+        """For each variant, the row of its source case, if that was run. Otherwise -1."""
+        rows = {case: row for row, case in enumerate(self.tally.ids)}
+        found = (rows.get(source, -1) for source in self.tally.sources)
+        return np.array([-1 if p == row else p for row, p in enumerate(found)], dtype=np.intp)
+
     @property
     def _can_correct(self) -> bool:
         """Labels on only part of a sample are no longer random."""
@@ -232,7 +257,7 @@ class Measures:
 
 def _source_of(name: str) -> str:
     """The mark that a measure is made from."""
-    is_of_score = name == "worst_variant" or catalogue.OF_ATTEMPTS.fullmatch(name)
+    is_of_score = name in ("worst_variant", DROP) or catalogue.OF_ATTEMPTS.fullmatch(name)
     return "score" if is_of_score else name
 
 
@@ -242,8 +267,8 @@ def is_mean(name: str) -> bool:
 
 
 def unit_of(name: str) -> Unit:
-    if name == "turns":
-        return "turns"
+    if name in ("turns", DROP):
+        return "points" if name == DROP else "turns"
     if name in _QUANTILES or name == "cost":
         return "usd" if name == "cost" else "seconds"
     return "number" if name in ("brier", "ece", "aurc", "auroc", "macro_f1") else "share"

@@ -19,7 +19,7 @@ from wardround.store.store import Store, StorePath
 from wardround.study.catalogue import OPERATIONS
 from wardround.study.caveats import caveats_of
 from wardround.study.judge_standing import JudgeSummary, on_judging
-from wardround.study.measures import Analysis, ClusterBy, Measures
+from wardround.study.measures import DROP, Analysis, ClusterBy, Measures
 from wardround.study.scored import OUTCOMES
 from wardround.study.staleness import stale_because
 from wardround.study.tally import Tally
@@ -133,6 +133,8 @@ def summary_of(store: Store, measures: Measures, stopped_by: str | None = None) 
     }
     parts = {metric: _parts(measures, metric) for metric in tally.parts}
     metrics, judge = {name: measures.figure(name) for name in measures.names()}, tally.judge
+    if DROP in metrics:
+        parts |= _by_variation(measures, [DROP, *metrics.keys() & {"invented_value"}])
     if judge and tally.has("judge_disagreement"):
         judge = replace(judge, disagreement=measures.figure("judge_disagreement"))
     complete = not (outcomes["missing"] or outcomes["ungraded"])
@@ -203,6 +205,17 @@ def _parts(measures: Measures, metric: str) -> dict[str, dict[str, Figure]]:
         }
         for family, tags in measures.tally.parts[metric].items()
     }
+
+
+def _by_variation(measures: Measures, names: list[str]) -> dict[str, dict[str, dict[str, Figure]]]:
+    groups = measures.tally.strata.get("variation", {}).items()
+    found = {
+        name: {
+            v: measures.figure(name, rows) for v, rows in groups if measures.rows(name, rows).size
+        }
+        for name in names
+    }
+    return {name: {"variation": figures} for name, figures in found.items() if figures}
 
 
 def _on_open_answers(tally: Tally) -> Iterator[str]:
