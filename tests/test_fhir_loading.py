@@ -181,3 +181,10 @@ def test_nothing_dated_after_the_clock_can_be_seen_by_any_route():
         "cured-later"
     ]
     assert len(Client(record).ids("Observation")) == 3
+
+
+def test_a_date_that_cannot_be_read_is_announced_and_never_taken_to_be_past():
+    record = [result("odd", time="13/11/2031"), result("text", value="4"), result("good")]
+
+    assert Client(record, "2024-01-01").ids("Observation") == ["text", "good"]
+    assert wardround.index_ehr("record.ndjson").caveats[0].startswith("In 2 resources")

@@ -1,7 +1,7 @@
 """A record as it stood at a moment: what was not yet known, and what had not yet ended."""
 
 from wardround.core.records import Json
-from wardround.fhir.moments import DAWN, start_of
+from wardround.fhir.moments import DAWN, DOOM, start_of
 
 # Times of things that happened. Those of plans, such as an order's due date, may lie ahead.
 _HAPPENED = frozenset(
@@ -41,7 +41,14 @@ def known_from(resource: Json) -> int | None:
         times.append(resource.get("occurrenceDateTime"))
     elif isinstance(collection := resource.get("collection"), dict):
         times += [collection.get("collectedDateTime"), collection.get("collectedPeriod")]
-    return max((start for each in times if (start := start_of(each)) is not None), default=None)
+    starts = [start_of(each) for each in times if each and not _is_unstated(each)]
+    # A date that cannot be read could be any, so no clock may show it.
+    return max((DOOM if start is None else start for start in starts), default=None)
+
+
+def _is_unstated(element: object) -> bool:
+    """As a Period is that only has an extension."""
+    return isinstance(element, dict) and not element.keys() & {"start", "end"}
 
 
 def settled_from(resource: Json) -> int:

@@ -16,7 +16,7 @@ from wardround.core.errors import counted, listing
 from wardround.core.records import Json, canonical
 from wardround.fhir import clock, elements, layout
 from wardround.fhir.layout import About, hashed, type_number
-from wardround.fhir.moments import DAWN, span_of, start_of
+from wardround.fhir.moments import DAWN, DOOM, span_of, start_of
 from wardround.fhir.parameters import at, main_date
 from wardround.fhir.record import HealthRecord
 from wardround.fhir.refusal import Refusal
@@ -25,6 +25,7 @@ from wardround.fhir.view import View
 
 _PAGE = 2000
 _SAMPLE_BYTES = 2048
+_VALUE = ("valueQuantity", "value")
 _NOT_LITERAL = re.compile(rb'"reference":"(?:urn:|https?:|[A-Za-z]+\?)')
 _ABSOLUTE = re.compile(rf"https?://.*?/({elements.TYPE}/{elements.ID})(?:/_history/.*)?")
 _SYNTHETIC = canonical(layout.SYNTHETIC["system"])
@@ -60,6 +61,7 @@ class _Builder:
         self._database = connection
         self._samples: dict[str, bytes] = {}
         self._counts = Counter[str]()
+        self._unreadable: set[int] = set()
 
     def build(self, resources: Iterable[Json]) -> About:
         content, synthetic = hashlib.sha256(), False
@@ -78,6 +80,12 @@ class _Builder:
         self._database.executemany("INSERT INTO samples VALUES (?, ?)", self._samples.items())
         record = HealthRecord(self._database, About("", dict(self._counts)))
         caveats = (*self._drop_copies(record), *self._resolve(record))
+        if self._unreadable:
+            caveats += (
+                f"In {counted(len(self._unreadable), 'resource')}, a date or a number is not "
+                "written as FHIR requires. No search by it finds them, and a clock hides any "
+                "whose date cannot be read.",
+            )
         self._database.execute(_DATED_BY_ENCOUNTER, [type_number("Encounter")])
         return About(content.hexdigest(), dict(sorted(self._counts.items())), synthetic, caveats)
 
@@ -93,6 +101,8 @@ class _Builder:
                 known = DAWN
                 visit = elements.literal(resource.get("encounter") or resource.get("context"))
                 undated += [(row, visit.removeprefix("Encounter/"))] if visit else []
+            if known == DOOM or any(isinstance(each, str) for each in at(resource, _VALUE)):
+                self._unreadable.add(row)
             settled = clock.settled_from(resource)
             rows.append((row, type_number(kind), resource["id"], owner, known, settled, *span))
             bodies.append((row, layout.packed(body, sample)))

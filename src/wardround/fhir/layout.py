@@ -12,7 +12,7 @@ from wardround.core.records import Json, Record
 from wardround.fhir import elements
 from wardround.fhir.parameters import Parameter, parameters_of
 
-VERSION = 1
+VERSION = 2
 TABLES = """
 CREATE TABLE about (body BLOB NOT NULL);
 CREATE TABLE samples (type TEXT PRIMARY KEY, body BLOB NOT NULL);

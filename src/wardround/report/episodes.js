@@ -36,9 +36,26 @@ function block(title, text, className = "") {
   return element("div", `turn ${className}`, element("b", "", title), body);
 }
 
+function indented(text) {
+  try {
+    return JSON.stringify(JSON.parse(text), null, 1);
+  } catch {
+    return text;
+  }
+}
+
+// A record's answer is long, so its status and count stand for it until it is opened.
+function folded({ role, content }) {
+  const [, status, body, rest] = content.match(/^(\d{3} .*|The GET request returned:)\n(\{.*)([^]*)/) ?? [];
+  if (role === "assistant" || !body) return null;
+  const total = body.match(/"searchset", ?"total": ?(\d+)/)?.[1];
+  const summary = element("summary", "", `The record: ${status}${total ? `, ${total} found` : ""}`);
+  return element("details", "turn", summary, element("pre", "", indented(body) + rest));
+}
+
 function* turnBlocks(turn) {
   if (turn.reasoning) yield block("reasoning (not graded)", turn.reasoning, "reasoning");
-  const said = block(turn.role, turn.content || "(no text)", turn.role);
+  const said = folded(turn) ?? block(turn.role, turn.content || "(no text)", turn.role);
   for (const part of turn.media ?? []) {
     const isImage = part.media_type.startsWith("image/");
     const shown = element(isImage ? "img" : "audio", "");
@@ -46,7 +63,7 @@ function* turnBlocks(turn) {
     shown.src = media[part.digest];
     said.append(shown);
   }
-  yield said;
+  if (turn.content || !turn.tool_calls) yield said;
   for (const call of turn.tool_calls ?? []) yield block("tool call", `${call.name} ${call.arguments}`);
 }
 
@@ -77,10 +94,11 @@ function transcript(episode) {
   ];
 }
 
-function answerLine({ grading, score, expected, confidence }) {
+function answerLine({ grading, score, outcome, expected, confidence }) {
   const sure = confidence === null ? "" : `confidence ${Math.round(100 * confidence)}%`;
   if (score === null) return grading[1];
-  if (grading[3]) return `score ${score.toFixed(2)}`;
+  if (grading[3] && outcome === "graded") return `score ${score.toFixed(2)}`;
+  if (grading[3] && !grading[0][0].answer) return `score ${score.toFixed(2)}`;
   const answered = `answered ${grading[0][0].answer ?? "nothing readable"}`;
   return [answered, sure, `key: ${expected}`].filter(Boolean).join("; ");
 }
