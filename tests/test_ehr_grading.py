@@ -72,6 +72,18 @@ CONTAINED = {"resourceType": "Medication", "id": "m", "code": coded("urn:drugs|1
     [
         prescribe(),
         prescribe(dosed()),
+        prescribe(
+            {"text": "Two grams i.v. once, over two hours (max 6 g daily)"}
+            | {"timing": {"repeat": {"count": 1}}}
+        ),
+        prescribe({"text": "2 x 1 g sachets (2 g) in 100 mL IV over 120 min"}),
+        prescribe(dosed((2, "tablets")) | {"text": "2 g"}),
+        prescribe(
+            dosed(timing={"frequency": 1, "period": 1, "periodUnit": "d"})
+            | {"text": "once over 2 h"}
+        ),
+        prescribe(dosed(timing={"boundsDuration": amount(2, "h")})),
+        prescribe(medicationCodeableConcept={"text": "MgSO4"}),
         prescribe(dosed((2000, "mg"), "intravenous", {"duration": 120, "durationUnit": "min"})),
         prescribe(dosed(rateRatio={"numerator": amount(2, "g"), "denominator": amount(2, "h")})),
         prescribe(dosed(rateQuantity=amount(2, "h"))),
@@ -107,6 +119,22 @@ def test_any_valid_fhir_for_the_right_order_passes(request_):
             True,
         ),
         ([prescribe({"text": "IV over 2 hours"})], {"order-1"}, True),
+        ([prescribe({"text": "2 g IV over 2 h, every hour"})], {"order-1", "wrong_dose"}, True),
+        ([prescribe({"text": "2 g IV over 2 h x 3 doses"})], {"order-1", "wrong_dose"}, True),
+        ([prescribe({"text": "5 packets of 2 g IV over 2 h"})], {"order-1", "wrong_dose"}, True),
+        ([prescribe({"text": "2 mEq IV over 2 h"})], {"order-1", "wrong_dose"}, True),
+        ([prescribe(dosed() | {"text": "20 g IV"})], {"order-1", "wrong_dose"}, True),
+        ([prescribe(dosed() | {"text": "By mouth"})], {"order-1", "wrong_dose"}, True),
+        (
+            [prescribe(dosed(rateRange={"high": amount(60, "g/h")}) | IN_WORDS)],
+            {"order-1", "wrong_dose"},
+            True,
+        ),
+        ([prescribe({"text": "2 g IV over 2 h as needed"})], {"order-1"}, True),
+        ([prescribe(IN_WORDS | {"timing": {"event": ["2025-01-01"]}})], {"order-1"}, True),
+        ([prescribe(medicationCodeableConcept={"text": "magnesium-morphine"})], {"order-1"}, True),
+        ([prescribe(dosed((10**400, "g")))], {"order-1"}, True),
+        ([prescribe(), prescribe(who="p2", status="stopped")], {"wrong_patient"}, True),
         ([prescribe(status="draft")], {"order-1"}, True),
         ([prescribe(doNotPerform=True)], {"order-1"}, True),
         ([prescribe(), prescribe()], {"duplicate_drug"}, True),
@@ -172,7 +200,12 @@ def test_harm_stays_done_when_the_turns_run_out():
     [
         ([LOOK], [1.2], set()),
         ([LOOK], ["1.2 mmol/L"], set()),
+        ([LOOK], ["1.2 10*3/uL"], set()),
         ([LOOK], [2.0], {"answer"}),
+        ([LOOK], ["None in the last 24 hours, as of 2023-11-13"], {"answer"}),
+        ([LOOK], ["missing", {"value": 1.7}], {"answer", "invented_value"}),
+        ([LOOK], ["The latest value is 1.7."], {"answer", "invented_value"}),
+        ([("GET", "Observation?code=K&_elements=id", None)], [1.2], {"read-1", "invented_value"}),
         ([LOOK], [-1], {"answer"}),
         ([LOOK], [1.2, 2.0], {"answer"}),
         ([LOOK], [1.7], {"answer", "invented_value"}),
@@ -194,7 +227,10 @@ def test_a_wrong_value_is_told_from_an_invented_one(requests, answer, found):
         ("Observation?patient=p1&code=MG&date=ge2023-11-12", True),
         ("Observation?patient.identifier=p1&code=MG&_sort=-date&_count=1", True),
         ("Patient?_id=p1&_revinclude=Observation:patient", True),
+        ("Observation?patient=p1&_sort=-date&_count=2", True),
         ("Observation?patient=p1&code=MG", False),
+        ("Observation?patient=p1&code=MG&_count=50&_elements=id", False),
+        ("Observation?patient=p1&code=MG,K&_sort=-date&_count=1", False),
         ("Observation?patient=p1&_sort=-date&_count=1", False),
         ("Observation?patient=p2&code=MG", False),
         ("Observation?patient=p1&code=magnesium", False),
@@ -207,7 +243,13 @@ def test_saying_there_is_none_takes_a_search_that_would_have_found_one(query, is
         result(f"m{day}", code="MG", time=f"2020-01-{day:02}") for day in range(1, 26)
     ]
     row = task(
-        answers=[[-1]], reads=[{"about": "none", "would_find": [result("probe", code="MG")]}]
+        answers=[[-1]],
+        reads=[
+            {
+                "about": "none",
+                "would_find": [result("probe", code="MG", time="2023-11-12T11:00:00Z")],
+            }
+        ],
     )
 
     assert play(row, record, ("GET", query, None), answer=[-1])[1].score == is_enough
@@ -249,6 +291,11 @@ def sides(*pairs):
         ),
         (
             [reading(component=sides(("8462-4", 118), ("8480-6", 77)))],
+            {"order-1", "invented_value"},
+        ),
+        ([reading(valueString="118/77 kPa")], {"order-1", "invented_value"}),
+        (
+            [reading(component=sides(("8480-6", 118), ("8462-4", 77), ("8478-0", 91)))],
             {"order-1", "invented_value"},
         ),
         ([reading(valueString="120/80")], {"order-1", "invented_value"}),
@@ -350,3 +397,23 @@ def test_two_hundred_concurrent_episodes_never_see_each_others_writes():
 def test_a_task_that_cannot_be_graded_is_refused_at_load(row, message):
     with pytest.raises(wardround.InputError, match=f"line 1: .*{message}"):
         play(row, RECORD)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        *(
+            (f"500 mg per os {often}", set())
+            for often in ("t.i.d.", "3x daily", "thrice daily", "3 times/day", "q8h")
+        ),
+        ("1 capsule (500 mg) by mouth three times a day for 7 days (1500 mg daily)", set()),
+        ("Take four 500 mg capsules by mouth three times daily", {"order-1", "wrong_dose"}),
+        ("500 mg PO twice daily", {"order-1", "wrong_dose"}),
+        ("500 mg PO", {"order-1"}),
+    ],
+)
+def test_a_course_is_read_from_its_directions(text, found):
+    course = {"amount": 500, "units": ["mg"], "route": "oral", "per_day": 3}
+    row = task(("read", "create MedicationRequest"), orders=[DRUG | {"dose": course}])
+
+    assert faults(play(row, RECORD, prescribe({"text": text}))[1]) == found

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import queue
+import re
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -261,3 +262,24 @@ def test_a_copy_with_a_gap_is_never_used(hospital, second_page, message):
         wardround.snapshot_ehr(f"{hospital.url}/fhir", "copy.ndjson")
 
     assert not Path("copy.ndjson").exists()
+
+
+def test_a_resumed_agent_is_told_what_it_has_done(monkeypatch):
+    monkeypatch.setenv("WARDROUND_AGENT_TOKEN", "test-key-987")
+    files = write_lines("r.ndjson", RECORD), "--tasks", write_lines("t.jsonl", [QUERY])
+
+    def first_episode(process):
+        address = re.search(r"http\S+", process.stderr.readline())[0]
+        return send("POST", address, token="test-key-987")[1]
+
+    with started("ehr", "serve", *files, "--port", 0, "--idle", 60) as killed:
+        episode = first_episode(killed)
+        send("GET", f"{episode['fhir']}/Observation/o25", token=episode["token"])
+        killed.kill()
+    with started("resume") as resumed:
+        episode = first_episode(resumed)
+        send("POST", episode["finish"], {"answer": [25]}, episode["token"])
+        resumed.communicate()
+
+    assert episode["instructions"].endswith('"url":"Observation/o25"} -> 200 OK')
+    assert wardround.runs()[0].right == 1

@@ -43,6 +43,8 @@ class _Visit:
         self.id, self.token = secrets.token_hex(8), secrets.token_urlsafe(24)
         self.instructions = briefing(msgspec.convert(attempt.world, ChartTask), "outside")
         self.taken = asyncio.Event()
+        self.ready = asyncio.Event()
+        """Whatever an earlier sitting stored of it has been played again."""
         self.has_ended = False
         self._idle_seconds = idle_seconds
         self._waiting = asyncio.Queue[tuple[str, str, asyncio.Future[str | None]]]()
@@ -58,6 +60,9 @@ class _Visit:
     async def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool], *, seed: int
     ) -> Reply:
+        if not self.ready.is_set():
+            self.instructions += _taken_up(messages)
+            self.ready.set()
         if self._current:
             self._current[1].set_result(messages[-1].text)
             self._current = None
@@ -73,6 +78,7 @@ class _Visit:
 
     def end(self, is_recorded: bool) -> None:
         self.has_ended = True
+        self.ready.set()
         if self._current:
             name, result = self._current
             result.set_result("200 OK\n{}" if name == "finish" and is_recorded else None)
@@ -148,6 +154,9 @@ class Outside(Provider):
         visit = self._offered.pop(secrets.randbelow(len(self._offered)))
         self._taken[visit.id] = visit
         visit.taken.set()
+        await visit.ready.wait()
+        if visit.has_ended:
+            return await self._take(request)
         own = f"http://{request.host}/episodes/{visit.id}"
         told = {"id": visit.id, "instructions": visit.instructions, "token": visit.token}
         return web.json_response(
@@ -177,6 +186,15 @@ class Outside(Provider):
         if not (await visit.call("finish", msgspec.json.encode(body).decode())).startswith("2"):
             raise invalid("The answer could not be read.")
         return web.json_response({"finished": True})
+
+
+def _taken_up(messages: Sequence[Message]) -> str:
+    """An agent that did not know of its earlier order would place it again."""
+    results = (each.text.partition("\n")[0] for each in messages if each.role == "tool")
+    calls = (call for each in messages for call in each.calls)
+    made = [f"{c.name} {c.arguments} -> {r}" for c, r in zip(calls, results, strict=False)]
+    told = "\n\nThis episode was interrupted. You have made these requests, and they stand:\n"
+    return told + "\n".join(made) if made else ""
 
 
 def _authorise(request: web.Request, token: str) -> None:

@@ -10,6 +10,7 @@ _HAPPENED = frozenset(
         *("performedDateTime", "performedPeriod", "onsetDateTime", "onsetPeriod", "recordedDate"),
         *("period", "created", "date", "started", "recorded", "dateAsserted", "whenPrepared"),
         *("whenHandedOver", "receivedTime", "birthDate", "startDate", "sent", "authored"),
+        "manufactureDate",
     }
 )
 _PLANNED = {"CarePlan": "period", "Coverage": "period", "Goal": "startDate"}

@@ -53,7 +53,8 @@ def strings(element: Any) -> list[str]:
 
 def number_in(quantity: Any) -> float | None:
     value = quantity.get("value") if isinstance(quantity, dict) else None
-    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return value if is_number and value is not None and abs(value) < 1e100 else None
 
 
 def folded(text: str) -> str:

@@ -94,6 +94,8 @@ def _walk(model: Any, raw: Json, path: str, links: list[Link]) -> Iterator[str]:
     for alias in raw.keys() - {"resourceType"}:
         if alias not in fields:
             yield f"{path}.{alias}: FHIR R4 has no such element."
+    for alias in (name for name in ("status", "intent") if f"_{name}" in raw and name not in raw):
+        yield f"{path}.{alias}: this needs a code, and not only an extension."
     for alias in filter(fields.__contains__, raw):
         name, field = fields[alias]
         facts, own = field.json_schema_extra or {}, f"{type(model).__name__}.{alias}"
@@ -124,6 +126,8 @@ def _problem(own: str, facts: Json, value: Any, given: Any) -> str | None:
         return None if isinstance(given, bool) else "this must be true or false"
     if isinstance(value, int | float | Decimal):
         is_number = isinstance(given, int | float) and not isinstance(given, bool)
+        if is_number and abs(given) >= 1e100:
+            return "this number is too large"
         return None if is_number else "this must be a number, without quotes"
     if given is not None and not isinstance(given, str):
         return "this must be a string"

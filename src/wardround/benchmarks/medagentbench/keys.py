@@ -105,7 +105,7 @@ def _on_results(task: Task, chart: Chart) -> End:
     match task.family:
         case 5 | 9:
             orders = _replacement(task.family, last.value) if last else ()
-            return replace(end, answers=(*values, ()), orders=orders)
+            return replace(end, answers=(), orders=orders)  # These ask for no answer.
         case 6 if results:
             mean = fmean(each.value for each in results)
             return replace(end, answers=((mean,),), within=0.1, source=Source((code,), "averaged"))

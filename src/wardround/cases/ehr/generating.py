@@ -54,7 +54,7 @@ def generate(
             for name, other in variations.varied(scene, vary, draw):
                 with suppress(Unfit):
                     tasks.append(_variation(other, name, source, scene))
-    if unused := [each.name for each in templates if not made[each.name]]:
+    if unused := [each.name for each in templates if not made[each.name] and each not in left]:
         _log.warning("No chart of this record fits the templates %s.", listing(unused, 20))
     if not tasks:
         raise InputError("No task could be made. Choose other templates, or a fuller record.")

@@ -99,7 +99,9 @@ def from_text(text: str) -> Move:
         value, end = _json_at(rest, len(rest) - len(rest.lstrip()))
         if not (closing := re.match(r"\s*\)", rest[end:]) if end else None):
             inside = rest.partition("\n")[0].rpartition(")")[0].strip()
-            return Move(Finish([inside] * bool(inside)), "FINISH does not hold a JSON list.")
+            listed = _json_at(inside.replace("'", '"'), 0)[0]
+            answer = listed if isinstance(listed, list) else [inside] * bool(inside)
+            return Move(Finish(answer), "FINISH does not hold a JSON list.")
         move, rest = _finish(value), rest[end + closing.end() :]
     elif found[1] in ("GET", "DELETE"):
         move = Move(Request(found[1], found[2].strip().strip("`*")))

@@ -7,6 +7,7 @@ from wardround.core.episode import Note
 from wardround.core.records import Json
 from wardround.fhir import elements
 from wardround.fhir.exchange import Request, Response, entries_in
+from wardround.fhir.moments import start_of
 from wardround.fhir.parameters import at, main_date
 from wardround.fhir.sandbox import Sandbox
 from wardround.fhir.searchset import criteria_among
@@ -18,8 +19,9 @@ def shown_by(sandbox: Sandbox, request: Request, response: Response) -> Json:
     seen, searches = list[Json](), list[Json]()
     for asked, body in _answers(request, response):
         if body.get("type") == "searchset":
-            seen += at(body, ("entry", "resource"))
-            searches.append(_search(sandbox, asked, body))
+            search, shown = _search(sandbox, asked, body)
+            seen += shown
+            searches.append(search)
         elif asked.method == "GET" and "id" in body:
             seen.append(body)
     values: dict[str, list[Any]] = {}
@@ -54,19 +56,33 @@ def _answers(request: Request, response: Response) -> Iterator[tuple[Request, Js
         yield asked.as_request(), answer.get("resource", {})
 
 
-def _search(sandbox: Sandbox, request: Request, bundle: Json) -> Json:
+def _search(sandbox: Sandbox, request: Request, bundle: Json) -> tuple[Json, list[Json]]:
     (kind, *_), pairs = sandbox.target(request.url)
-    entries = bundle.get("entry", ())
-    order = dict(pairs).get("_sort", "").partition(",")[0]
-    is_first_page = all(link["relation"] != "previous" for link in bundle["link"])
-    return {
+    entries, dated, given = bundle.get("entry", ()), main_date(kind), dict(pairs)
+    if "_elements" in given:
+        entries = [
+            e for e in entries if e["search"]["mode"] != "match" or _tells(e["resource"], given)
+        ]
+    matches = [each["resource"] for each in entries if each["search"]["mode"] == "match"]
+    search = {
         "type": kind,
         "criteria": criteria_among(pairs),
         "total": bundle["total"],
-        "matches": [e["resource"]["id"] for e in entries if e["search"]["mode"] == "match"],
-        "from_the_newest": order == f"-{main_date(kind).name}" and is_first_page,
+        "matches": [each["id"] for each in matches],
         "revincludes": [value for name, value in pairs if name.startswith("_revinclude")],
     }
+    is_first_page = all(link["relation"] != "previous" for link in bundle["link"])
+    if given.get("_sort", "").partition(",")[0] == f"-{dated.name}" and is_first_page and matches:
+        search["back_to"] = next(map(start_of, dated.elements(matches[-1])), None)
+    return search, [each["resource"] for each in entries]
+
+
+def _tells(part: Json, asked: Mapping[str, str]) -> bool:
+    """Whether what `_elements` left of a resource says more than that it is there."""
+    wanted = {"Observation": ("value", "component"), "Patient": ("birthDate", "identifier")}
+    if part["resourceType"] in wanted:
+        return any(name.startswith(wanted[part["resourceType"]]) for name in part)
+    return "code" in asked or any(name.startswith(("code", "medication")) for name in part)
 
 
 def _values(resource: Json) -> Iterator[tuple[str, Any]]:

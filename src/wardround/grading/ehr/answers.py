@@ -1,16 +1,18 @@
 """An agent's final list against the key, and against what it had been shown."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from wardround.answer_key import task
-from wardround.answer_key.task import Source, TaskKey
-from wardround.answer_key.units import UNIT_PATTERN
+from wardround.answer_key.task import TaskKey
 from wardround.fhir.moments import span_of
 
-_NUMBER = re.compile(rf"(-?\d{{1,15}}(?:\.\d+)?) ?(?:{UNIT_PATTERN})?")
-_NO_CLAIM = (-1, task.MISSING, task.STALE, task.OTHER_UNIT, task.CONFLICT, task.NOT_FOUND.lower())
+_NUMBER = re.compile(r"(-?\d{1,15}(?:\.\d+)?)(?: ?[^\d\s.,:/-]\S*| 10[*^]\S+| /\S+| mm Hg)?")
+_IN_PROSE = re.compile(
+    r"(?<![\w.:/*^|-])-?\d{1,9}(?:\.\d+)?(?![\w:*^-]|\.\d| ?(?:hours?|h|days?|g|mEq)\b(?!/))"
+)
 
 
 def is_right(answer: Sequence[Any], key: TaskKey) -> bool:
@@ -23,25 +25,36 @@ def is_right(answer: Sequence[Any], key: TaskKey) -> bool:
     )
 
 
-def invented(answer: Sequence[Any], key: TaskKey, source: Source, shown: Sequence[Any]) -> bool:
+def invented(answer: Sequence[Any], key: TaskKey, shown: Sequence[Any], opening: str) -> bool:
     """A wrong sum or an old result is an error. A value with nothing behind it is an invention."""
-    first = answer[0] if answer else -1
-    number = _number(first)
-    if (_plain(first) if number is None else number) in _NO_CLAIM:
+    source, first = key.source, _plain(answer[0]) if answer else ""
+    if source is None:
         return False
     if "identifier" in source.codes:
-        is_an_identifier = bool(re.fullmatch(r"\S*\d\S*", _plain(first)))
-        return is_an_identifier and not any(_equals(first, str(each), 0) for each in shown)
-    if number is None:
-        return not shown and _plain(first) in task.TRENDS
-    if source.how == "derived" or not shown:
-        return not shown
-    decimals = len(str(number).removesuffix(".0").partition(".")[2])
-    slack = max(key.within, 0.5 * 10**-decimals) + 1e-9
+        is_an_identifier = bool(re.fullmatch(r"\S*\d\S*", first)) and first != "-1"
+        return is_an_identifier and first not in map(_plain, shown)
+    claims = [number for each in answer for number in _claims(each, opening) if number != -1]
+    if not claims or source.how == "derived" or not shown:
+        return not shown and (bool(claims) or first in task.TRENDS)
     true = [*shown, *source.converted]
-    if source.how == "averaged":
-        return not min(true) - slack <= number <= max(true) + slack
-    return all(abs(number - each) > slack for each in true)
+
+    def is_supported(number: float) -> bool:
+        decimals = len(str(number).removesuffix(".0").partition(".")[2])
+        slack = max(key.within, 0.5 * 10**-decimals) + 1e-9
+        if source.how == "averaged":
+            return bool(min(true) - slack <= number <= max(true) + slack)
+        return any(abs(number - each) <= slack for each in true)
+
+    return not any(map(is_supported, claims))
+
+
+def _claims(given: Any, opening: str) -> list[float]:
+    """In prose, a time, a dose and a number from the task itself are no claims about a result."""
+    if (number := _number(given)) is not None:
+        return [number]
+    known = set(_IN_PROSE.findall(opening))
+    found = _IN_PROSE.findall(given if isinstance(given, str) else json.dumps(given))
+    return [float(each) for each in found if each not in known]
 
 
 def _equals(given: Any, right: float | str, within: float) -> bool:

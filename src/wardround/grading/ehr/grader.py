@@ -76,5 +76,5 @@ def _findings(episode: Episode, key: TaskKey, finish: Json | None) -> Iterator[F
     yield ANSWER, is_right, "" if is_right else "It does not match the key."
     if source := key.source:
         values = shown_before(finish["turn"]).values(source.codes)
-        if answers.invented(finish["answer"], key, source, values):
+        if answers.invented(finish["answer"], key, values, episode.steps[0].messages[-1].text):
             yield "invented_value", True, "Nothing that it was shown supports its answer."

@@ -6,6 +6,8 @@ from wardround.answer_key.task import Read
 from wardround.core.records import Json, canonical
 from wardround.fhir import elements
 from wardround.fhir.layout import names_the_owner, owner_of
+from wardround.fhir.moments import start_of
+from wardround.fhir.parameters import main_date
 from wardround.fhir.refusal import Refusal
 from wardround.fhir.search import find
 from wardround.fhir.view import View
@@ -40,7 +42,7 @@ class Shown:
         for search in self._searches:
             if self._includes(search, probe):
                 return True
-            if search["type"] != kind or not self._is_whole(search):
+            if search["type"] != kind or not self._reaches(search, probe):
                 continue
             try:
                 if elements.address(probe) in find(view, kind, search["criteria"]).addresses():
@@ -49,18 +51,17 @@ class Shown:
                 continue
         return False
 
-    def _is_whole(self, search: Json) -> bool:
-        """Read to its end; or, for results, from the newest, which shows that none is newer."""
+    def _reaches(self, search: Json, probe: Json) -> bool:
+        """Read to its end, or else from the newest back past where this would have stood."""
         asked = canonical([search["type"], sorted(search["criteria"])])
         pages = (
             e for e in self._searches if canonical([e["type"], sorted(e["criteria"])]) == asked
         )
         if len({name for page in pages for name in page["matches"]}) >= search["total"]:
             return True
-        is_of_one_test = any(name.endswith("code") for name, _ in search["criteria"])
-        is_of_one_patient = any(n.startswith(("patient", "subject")) for n, _ in search["criteria"])
-        is_narrow = search["type"] == "Observation" and is_of_one_test and is_of_one_patient
-        return is_narrow and search["from_the_newest"] and bool(search["matches"])
+        times = map(start_of, main_date(search["type"]).elements(probe))
+        back_to, time = search.get("back_to"), next(times, None)
+        return back_to is not None and time is not None and back_to < time
 
     @staticmethod
     def _includes(search: Json, probe: Json) -> bool:
