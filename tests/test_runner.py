@@ -5,12 +5,15 @@ import socket
 from functools import partial
 from pathlib import Path
 
+import msgspec
 import pytest
 from loopback import Response, chat, error
 from sheets import answers, command, number_of, questions
 
 import wardround
 from wardround import CallFailed, Note, Price, Reply, Step, tool_result, user
+from wardround.core import plugins
+from wardround.environments.question import SingleTurn
 from wardround.rollout.throttle import Throttle
 from wardround.testing import Scripted, calls, says
 
@@ -294,3 +297,19 @@ def test_it_works_inside_a_running_event_loop_as_in_a_notebook(server):
 
     assert run.right == 2
     assert "&lt;i&gt;" in run._repr_html_()
+
+
+def test_a_plug_ins_environment_is_built_from_the_world_alone(monkeypatch):
+    class Own(SingleTurn):
+        def __init__(self, world):
+            super().__init__(world)
+
+    load = plugins.load
+    importer = load("importers", "sheet")
+    preset = msgspec.structs.replace(importer.preset, environment="own")
+    ours = {("environments", "own"): Own, ("importers", "sheet"): importer._replace(preset=preset)}
+    monkeypatch.setattr(plugins, "load", lambda *name: ours.get(name) or load(*name))
+
+    (run,) = wardround.run(questions(2), lambda messages: "Answer: A")
+
+    assert (run.right, run.provenance.case_set.preset.environment) == (2, "own")

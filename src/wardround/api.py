@@ -36,6 +36,7 @@ from wardround.study.case_sets import (
     list_cases,
     show_cases,
 )
+from wardround.study.cast_standing import Validation
 from wardround.study.combining import combine
 from wardround.study.estimating import Estimate, estimate
 from wardround.study.job import Progress
@@ -44,7 +45,10 @@ from wardround.study.regrading import grade
 from wardround.study.results import EpisodeResult, export_results, results, show
 from wardround.study.resuming import resume
 from wardround.study.running import rerun, run
+from wardround.study.staging import Consult
 from wardround.study.summary import RunSummary, runs
+from wardround.study.trying import ask_desk
+from wardround.study.validating import validate_simulator
 
 __all__ = [
     "CallFailed",
@@ -52,6 +56,7 @@ __all__ = [
     "CaseSet",
     "CaseSetView",
     "Comparison",
+    "Consult",
     "Decision",
     "Environment",
     "Episode",
@@ -86,10 +91,12 @@ __all__ = [
     "Tool",
     "ToolCall",
     "Usage",
+    "Validation",
     "Verdict",
     "WardroundError",
     "acceptance_terms",
     "amend_cases",
+    "ask_desk",
     "check_judge",
     "combine",
     "compare",
@@ -128,5 +135,6 @@ __all__ = [
     "synthetic_charts",
     "tool_result",
     "user",
+    "validate_simulator",
     "write_report",
 ]

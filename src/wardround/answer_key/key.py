@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import field
 
 from wardround.answer_key.deferral import WORDS, Deferral, deferral_in
+from wardround.answer_key.diagnosis import DiagnosisKey, ResultKey
 from wardround.answer_key.harms import WORST_FIRST as WORST_FIRST
 from wardround.answer_key.harms import Harm as Harm
 from wardround.answer_key.task import PublishedTask, TaskKey
@@ -140,9 +141,9 @@ class FieldsKey(Record, frozen=True, tag="fields"):
     """Then each field is a required part, and has a value only if it is missing."""
 
 
-Open = RubricKey | PlanKey | NoteKey | RatedKey | CorrectionKey | FieldsKey | TaskKey
+Open = RubricKey | PlanKey | NoteKey | RatedKey | CorrectionKey | FieldsKey | TaskKey | DiagnosisKey
 """Graded item by item."""
-Expected = Closed | Open | PublishedTask
+Expected = Closed | Open | PublishedTask | ResultKey
 
 
 class AnswerKey(Record, frozen=True):
@@ -169,7 +170,7 @@ class AnswerKey(Record, frozen=True):
     @property
     def has_one_answer(self) -> bool:
         """Then the first verdict holds it, and an episode is right or wrong."""
-        return not self.is_open or isinstance(self.expected, CorrectionKey | TaskKey)
+        return not self.is_open or isinstance(self.expected, CorrectionKey | TaskKey | DiagnosisKey)
 
     @property
     def deferral(self) -> Deferral | None:
@@ -226,8 +227,10 @@ class AnswerKey(Record, frozen=True):
                     return "Missing: " + (", ".join(filter(fields.get, fields)) or "nothing")
                 values = (AnswerKey(v).describe() if v else "absent" for v in fields.values())
                 return "; ".join(map("{}: {}".format, fields, values))
-            case TaskKey() | PublishedTask() as task:
+            case TaskKey() | PublishedTask() | DiagnosisKey() as task:
                 return task.describe()
+            case ResultKey(observed):
+                return observed
             case other:
                 return " | ".join(str(accepted) for accepted in other.accepted)
 

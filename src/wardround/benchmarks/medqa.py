@@ -1,5 +1,6 @@
 """MedQA (Jin et al.), and MediQ's rewriting of it and of CRAFT-MD, read as plain questions."""
 
+import logging
 import re
 from collections.abc import Iterator
 
@@ -74,6 +75,7 @@ def _from_endings(row: Row) -> tuple[str, ChoiceKey]:
 
 def _read_mediq(source: Source) -> Iterator[Draft]:
     source.caveats.append("Non-standard: each case is shown whole, not as MediQ's consultation.")
+    logging.getLogger("wardround").info("--form consultation runs MediQ's cases as consultations.")
     for row in source.table.rows():
         key, context = checked_key(row), "\n".join(row.texts("context"))
         yield draft(row, Question(row.required("question"), "choice", context, key.options), key)
@@ -84,4 +86,5 @@ MEDIQ_IMPORTER = Importer(
     Preset("MediQ", "CC BY 4.0", subcategory=jobs.KNOWLEDGE),
     lambda table: table.has("question", "context", "options", "answer_idx", "facts"),
     _read_mediq,
+    in_forms="mediq-consultations",
 )

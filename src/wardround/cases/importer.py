@@ -27,6 +27,8 @@ class ReadOptions:
     """Leave out images and sounds, and label the set so."""
     ehr: tuple[str, ...] = ()
     """The health record that the tasks are set in: files and folders, or a server's address."""
+    forms: tuple[str, ...] = ()
+    """Of a consultation: `consultation`, `vignette`, `opening` or `all`."""
 
 
 @dataclass
@@ -67,3 +69,5 @@ class Importer(NamedTuple):
     """The name of the published release that files in this layout are held against."""
     opens: Callable[[Path], Table | None] | None = None
     """For a layout that is a folder, or a file that is no table. `None` if it is not this one."""
+    in_forms: str | None = None
+    """The layout that reads the same files as consultations, where a form is asked for."""

@@ -47,7 +47,10 @@ def _load(
     path: Path, options: ReadOptions, name: str | None, urls: Mapping[Path, str]
 ) -> LabelledSet:
     layout, table = _opened(path, options)
+    layout = (options.forms and plugins.load("importers", layout).in_forms) or layout
     importer: Importer = plugins.load("importers", layout)
+    if options.forms and importer.preset.environment != "consultation":
+        raise InputError(f"{path} holds no consultations, so leave out --form and its like.")
     source = Source(table, options)
     if options.ehr and importer.preset.environment != "ehr":
         raise InputError(f"{path} holds no health-record tasks, so leave --ehr out.")
@@ -60,7 +63,7 @@ def _load(
     if path.is_dir():
         read = [checksum(each) for each in sorted({row.path for row in table.rows()})]
         files = (SourceFile(path.resolve().name, digest(canonical([read, files]))),)
-    scored = built.split_sizes.get(source.default_split or "", len(built.entries))
+    scored = built.split_sizes.get(source.default_split or "", len(built.entries) - built.asides)
     contents = [digest(entry.case_bytes + entry.key_bytes) for entry in built.entries]
     info = CaseSet(
         id="",
@@ -71,6 +74,7 @@ def _load(
         digest=digest(canonical(sorted(contents))),
         files=files,
         default_split=source.default_split,
+        asides=built.asides,
         caveats=(*_standing(source.release or importer.release, files[0], scored), *source.caveats),
     )
     info = replace(info, id=f"set-{digest(canonical([info, contents]))[:12]}")
@@ -146,6 +150,7 @@ class _Builder:
         self.entries: list[Entry] = []
         self.media: dict[str, Path] = {}
         self.split_sizes: dict[str, int] = {}
+        self.asides = 0
         self._source = source
         self._numbers: dict[str, int] = {}
         self._copies: dict[str, int] = {}
@@ -161,6 +166,7 @@ class _Builder:
                     f"{self._numbers[case.id]}. Give each case its own."
                 )
             self._numbers[case.id] = draft.row.number
+            self.asides += case.lineage.aside
             if split := case.lineage.split:
                 self.split_sizes[split] = self.split_sizes.get(split, 0) + 1
             # Copied, since the encoder leaves spare room that would double a large set's memory.

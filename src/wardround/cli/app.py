@@ -13,6 +13,7 @@ from wardround.cli import (
     cases,
     combine,
     compare,
+    consult,
     decide,
     demo,
     ehr,
@@ -61,6 +62,7 @@ app.add_typer(study.app, name="study")
 app.add_typer(judge.app, name="judge")
 app.add_typer(cases.app, name="cases")
 app.add_typer(ehr.app, name="ehr")
+app.add_typer(consult.app, name="consult")
 
 
 def _print_version(wanted: bool) -> None:

@@ -26,6 +26,7 @@ def import_(
     date_order: o.DateOrder = None,
     text_only: o.TextOnly = False,
     ehr: o.Ehr = None,
+    form: o.Form = None,
     store: o.Store = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -33,7 +34,7 @@ def import_(
     from wardround.cli import terminal
     from wardround.study import case_sets
 
-    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr)
+    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr, form)
     info = case_sets.import_cases(cases, name=name, reading=reading, store=store)
     if as_json:
         terminal.print_json(info)
@@ -71,6 +72,7 @@ def show(
     date_order: o.DateOrder = None,
     text_only: o.TextOnly = False,
     ehr: o.Ehr = None,
+    form: o.Form = None,
     store: o.Store = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -78,7 +80,7 @@ def show(
     from wardround.cli import terminal
     from wardround.study import case_sets
 
-    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr)
+    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr, form)
     view = case_sets.show_cases(cases, case, reading=reading, store=store)
     if as_json:
         terminal.print_json(view)

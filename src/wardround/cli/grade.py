@@ -26,6 +26,7 @@ def grade(
     date_order: o.DateOrder = None,
     text_only: o.TextOnly = False,
     ehr: o.Ehr = None,
+    form: o.Form = None,
     store: o.Store = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -38,7 +39,7 @@ def grade(
             run_id,
             keys=keys,
             protocol=protocol.value if protocol else None,
-            reading=o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr),
+            reading=o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr, form),
             systems=systems,
             concurrency=concurrency,
             retries=retries,

@@ -43,6 +43,7 @@ class Mode(StrEnum):
     per_criterion = "per-criterion"
     per_case = "per-case"
     three_axis = "three-axis"
+    five_point = "five-point"
 
 
 class Confidence(StrEnum):
@@ -65,6 +66,10 @@ Repeats = Annotated[int, Option(metavar="K", help="Attempts at each case.")]
 Ehr = Annotated[
     list[str] | None,
     Option(metavar="PATH", help="The tasks' FHIR record: a file, a folder or a server. Repeat it."),
+]
+Form = Annotated[
+    list[str] | None,
+    Option(metavar="NAME,...", help="Of a case: consultation, vignette, opening or all."),
 ]
 Split = Annotated[str | None, Option(metavar="NAME", help="Take one split, or 'all'.")]
 
@@ -140,6 +145,7 @@ def reading(
     date_order: Order | None,
     text_only: bool,
     ehr: list[str] | None = None,
+    form: list[str] | None = None,
 ) -> "ReadOptions":
     import re
 
@@ -158,6 +164,7 @@ def reading(
         date_order=date_order.value if date_order else None,
         text_only=text_only,
         ehr=tuple(ehr or ()),
+        forms=tuple(form or ()),
     )
 
 

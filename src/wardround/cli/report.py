@@ -14,6 +14,9 @@ def report(
     study: Annotated[str | None, Option(metavar="NAME", help="Map this study.")] = None,
     require: o.Require = None,
     public: Annotated[bool, Option("--public", help="Leave out all case text.")] = False,
+    prices: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Also cost consultations by this table.")
+    ] = None,
     accept_judge: o.AcceptJudge = False,
     looks: o.Looks = 1,
     cluster_by: o.ClusterBy = o.Cluster.patient,
@@ -35,6 +38,7 @@ def report(
         cluster_by=cluster_by.value,
         prevalence=prevalence,
         public=public,
+        prices=prices or (),
         store=store,
     )
     if as_json:

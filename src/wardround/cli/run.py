@@ -25,9 +25,24 @@ def run(
     split: o.Split = None,
     protocol: Annotated[o.Protocol, Option(help="Our rules, or the paper's.")] = o.Protocol.strict,
     ehr: o.Ehr = None,
+    form: o.Form = None,
     interface: Annotated[
         o.Interface | None, Option(help="How an agent acts. At first tools, which takes text too.")
     ] = None,
+    patient: Annotated[str | None, Option(metavar="SYSTEM", help="Plays the patient.")] = None,
+    simulator: Annotated[
+        str | None, Option(metavar="SYSTEM", help="Makes up the results that a case lacks.")
+    ] = None,
+    prices: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Of visits and tests. The first counts.")
+    ] = None,
+    budget: Annotated[float | None, Option(metavar="AMOUNT", help="For one case's tests.")] = None,
+    turns: Annotated[int | None, Option(metavar="N", help="A doctor's. At first 20.")] = None,
+    bias: Annotated[
+        list[str] | None, Option(metavar="ROLE:NAME", help="As doctor:recency.")
+    ] = None,
+    language: Annotated[str | None, Option(metavar="NAME", help="Of the consultation.")] = None,
+    ratings: Annotated[bool, Option("--ratings", help="The patient rates the doctor.")] = False,
     confidence: Annotated[
         o.Confidence | None, Option(help="Where to get each answer's confidence.")
     ] = None,
@@ -56,15 +71,26 @@ def run(
     """Put cases to one or more systems, and score the answers."""
     from wardround.cli import summaries, terminal
     from wardround.study import estimating, running
+    from wardround.study.staging import Consult
 
     asked: dict[str, Any] = {
         "limit": limit,
         "seed": seed,
         "repeats": repeats,
         "split": split,
-        "reading": o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr),
+        "reading": o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr, form),
         "protocol": protocol.value,
         "interface": interface.value if interface else None,
+        "consult": Consult(
+            patient=patient,
+            simulator=simulator,
+            prices=prices or (),
+            budget=budget,
+            turns=turns,
+            bias=bias or (),
+            language=language,
+            ratings=ratings,
+        ),
         "systems": systems,
         "store": store,
         **o.judging(judge, judge_prompt, judge_mode),

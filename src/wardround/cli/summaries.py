@@ -13,6 +13,7 @@ from wardround.study.summary import RunSummary
 
 INCOMPLETE = 3
 _COLUMN_WIDTH = 30
+_FEW = 10
 
 
 def finish(runs: list[RunSummary], as_json: bool) -> None:
@@ -86,9 +87,7 @@ def _rows(runs: list[RunSummary]) -> list[list[str]]:
         twin = name.replace("worst@", "pass^")
         if twin != name and all(run.metrics.get(name) == run.metrics.get(twin) for run in runs):
             continue
-        rows.append(
-            [catalogue.measure(name).title, *(_cell(run.metrics.get(name)) for run in runs)]
-        )
+        rows.append([catalogue.measure(name).title, *(_metric(run, name) for run in runs)])
         if name == "severe_harm":
             rows.append(
                 [
@@ -119,6 +118,15 @@ def _rows(runs: list[RunSummary]) -> list[list[str]]:
         )
     rows.append(["Latency", *map(wording.latency, runs)])
     return rows
+
+
+def _metric(run: RunSummary, name: str) -> str:
+    """A long table gives a figure's size only where it is not the score's."""
+    figure = run.metrics.get(name)
+    is_plain = figure and figure.size == run.score.size and not figure.extremes
+    if figure and is_plain and name != "score" and len(run.metrics) > _FEW:
+        return figure.estimate
+    return _cell(figure)
 
 
 def _cell(figure: Figure | None) -> str:

@@ -40,6 +40,8 @@ class Lineage(Record, frozen=True):
     parent: str | None = None
     """The case that this one repeats or varies."""
     transform: str | None = None
+    aside: bool = False
+    """It is there to be compared with its parent, and counts in no other figure."""
 
 
 class Case(Record, frozen=True):
@@ -93,3 +95,5 @@ class CaseSet(Record, frozen=True):
     files: tuple[SourceFile, ...]
     default_split: str | None = None
     caveats: tuple[str, ...] = ()
+    asides: int = 0
+    """How many of its cases are other forms of the rest."""

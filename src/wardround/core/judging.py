@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from wardround.core.records import Record, canonical, digest
 from wardround.core.system import System
 
-Mode = Literal["per-criterion", "per-case", "three-axis"]
+Mode = Literal["per-criterion", "per-case", "three-axis", "five-point"]
 Layer = Literal["clinician", "rule", "judge"]
 Probe = Literal["length", "position"]
 DEFAULT_PRECEDENCE: tuple[Layer, ...] = ("clinician", "rule", "judge")

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from wardround.core.consulting import Staging
 from wardround.core.judging import Judge, Panel
 from wardround.core.records import Record
 from wardround.core.system import System
@@ -27,6 +28,12 @@ class Setup(Record, frozen=True):
 
     protocol: ProtocolName = "strict"
     interface: Interface = "tools"
+    staging: Staging | None = None
+
+    @property
+    def simulates_results(self) -> bool:
+        """Such a run is on a track of its own, and is never pooled with others."""
+        return bool(self.staging and (self.staging.simulator or self.protocol == "published"))
 
 
 class Combination(Record, frozen=True):

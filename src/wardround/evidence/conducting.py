@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from wardround.answer_key.labelled import LabelledSet
+from wardround.cases.consult.price_tables import EXAMPLE
 from wardround.cases.importer import ReadOptions
 from wardround.core.contracts import Provider
 from wardround.core.errors import InputError
@@ -19,7 +20,7 @@ from wardround.core.system import System
 from wardround.evidence.differences import shareable
 from wardround.evidence.registry import Conducted, History, Lock, study_digest
 from wardround.evidence.requirement import groups_of, parse
-from wardround.evidence.study_file import Study, read_study
+from wardround.evidence.study_file import Study, StudyConsultation, read_study
 from wardround.fhir.shelf import is_address, listed
 from wardround.files.row import column_name
 from wardround.files.text import checksum
@@ -29,14 +30,16 @@ from wardround.models.endpoint import map_strings, merged
 from wardround.store.store import Store, StorePath
 from wardround.study import planning, strata
 from wardround.study.case_sets import find_cases
+from wardround.study.cast_standing import validation_of, worlds_digest
 from wardround.study.judge_standing import checks_of, configuration_of, passed_checks
 from wardround.study.panels import NO_JUDGE, Judging, Seated, seat
 from wardround.study.regrading import grade_run
 from wardround.study.resuming import has_empty_slots, is_unfinished
 from wardround.study.running import new_plan
 from wardround.study.selection import Selection, select
-from wardround.study.setups import plan_for, setup_for
+from wardround.study.setups import Prepared, plan_for, prepare
 from wardround.study.sitting import OnProgress, sit
+from wardround.study.staging import Consult
 from wardround.study.systems import providers_for, system_from
 from wardround.study.tally import Tally
 from wardround.study.verdicts import grader_id, takes_judges
@@ -51,6 +54,7 @@ class _Part(NamedTuple):
     selection: Selection
     providers: list[Provider]
     seated: Seated
+    prepared: Prepared
 
 
 def lock_study(file: str | os.PathLike[str], *, store: StorePath = None) -> Lock:
@@ -92,9 +96,12 @@ def conduct(
         for name, part in parts.items():
             if study.judge and study.judge.require_checked:
                 _require_checked(opened, name, part)
+            _require_validated(opened, name, study.case_sets[name].consultation, part)
             idle = zip(work[name], part.providers, strict=True)
             asked = [p for (run, _), p in idle if has_empty_slots(opened, run)]
-            planning.check_ready([*asked, *part.seated.judges] if asked else [], pacing)
+            planning.check_ready(
+                [*asked, *part.seated.judges, *part.prepared.cast.values()] if asked else [], pacing
+            )
         if not history.locks:
             _log.info("Locked %s as %s.", study.name, _lock(opened, study, parts).digest)
         _record(opened, history, study, parts, work)
@@ -106,7 +113,7 @@ def conduct(
                 if is_unfinished(opened, run)
             ]
             report, judges = _naming(on_progress, name, parts), part.seated.judges
-            causes = sit(opened, todo, pacing, report, judges) if todo else {}
+            causes = sit(opened, todo, pacing, report, judges, part.prepared.cast) if todo else {}
             if "Interrupted." in causes.values():
                 break
     return study.name
@@ -132,6 +139,7 @@ def _parts(study: Study, folder: Path, store: StorePath, with_systems: bool) -> 
     for name, entry in study.case_sets.items():
         reading = ReadOptions(
             columns=entry.map,
+            forms=entry.consultation.forms if entry.consultation else (),
             ehr=tuple(
                 e if is_address(e) else str(folder / Path(e).expanduser())
                 for e in listed(entry.ehr)
@@ -158,13 +166,20 @@ def _parts(study: Study, folder: Path, store: StorePath, with_systems: bool) -> 
             {"logprobs": study.confidence == "logprobs" or None},
             labelled.info.preset.settings_under(study.protocol),
         )
-        setup_for(labelled.info.preset, study.protocol, entry.interface)
+        prepared = prepare(
+            labelled.info.preset,
+            study.protocol,
+            entry.interface,
+            _consult(entry.consultation, folder),
+        )
         if with_systems:
             planning.check_work(providers, labelled, positions, study.repeats)
         if entry.regression:
             with Store(store) as opened:
                 opened.runs.get(entry.regression.against)
-        parts[name] = _Part(labelled, selection, providers, _seated(study, labelled, folder))
+        parts[name] = _Part(
+            labelled, selection, providers, _seated(study, labelled, folder), prepared
+        )
     return parts
 
 
@@ -188,6 +203,45 @@ def _require_checked(store: Store, name: str, part: _Part) -> None:
         raise InputError(
             f"The study requires a checked judge, and that of {name} has passed no check in this "
             "store. Run `wardround judge check LABELS --judge SYSTEM` with the same settings."
+        )
+
+
+def _consult(entry: StudyConsultation | None, folder: Path) -> Consult | None:
+    if entry is None:
+        return None
+    named = {"patient": entry.patient, "simulator": entry.simulator}
+    labels = {
+        role: e if isinstance(e, str) else (e or {}).get("model", role) for role, e in named.items()
+    }
+    cast = {role: _system(labels[role], e, "", {}, folder) for role, e in named.items() if e}
+    return Consult(
+        patient=cast.get("patient"),
+        simulator=cast.get("simulator"),
+        prices=[e if e == EXAMPLE else folder / Path(e).expanduser() for e in listed(entry.prices)],
+        **{
+            name: getattr(entry, name)
+            for name in ("budget", "turns", "bias", "language", "ratings")
+        },
+    )
+
+
+def _require_validated(
+    store: Store, name: str, entry: StudyConsultation | None, part: _Part
+) -> None:
+    staging = part.prepared.setup and part.prepared.setup.staging
+    if not (entry and staging and (entry.require_validated or entry.least_agreement)):
+        return
+    report = staging.simulator and validation_of(
+        store, staging.simulator, worlds_digest(part.labelled)
+    )
+    if not report:
+        raise InputError(
+            f"The study requires a validated simulator for {name}, and this store has no report on "
+            "it. Name it, and run `wardround consult validate CASES --simulator SYSTEM` likewise."
+        )
+    if (report.agreement.low or 0) < entry.least_agreement:
+        raise InputError(
+            f"The simulator of {name} is not shown to reach the study's least_agreement: {report}."
         )
 
 
@@ -275,7 +329,7 @@ def _run_for(
         batch=f"study-{study.name}",
         confidence=study.confidence,
         study=study.name,
-        setup=setup_for(info.preset, study.protocol, study.case_sets[name].interface),
+        setup=part.prepared.setup,
     )
     plan = plan_for(provider, plan, part.labelled)
     last = next(reversed(history.runs_of(name, system.label)), None)

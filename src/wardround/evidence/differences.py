@@ -1,5 +1,6 @@
 """Whatever else differs between two runs, and so might explain a difference in their figures."""
 
+from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
 
@@ -7,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from wardround.core.system import System
+from wardround.study.summary import RunSummary
 from wardround.study.tally import Tally
 
 
@@ -30,6 +32,13 @@ def shareable(system: System) -> System:
     if not PurePath(system.target).is_absolute():
         return system
     return replace(system, model=f"{system.provider}/{PurePath(system.target).name}")
+
+
+def with_cast(run: RunSummary, shown: Callable[[System], System]) -> RunSummary:
+    if not (own := run.consultation):
+        return run
+    cast = {role: replace(each, system=shown(each.system)) for role, each in own.cast.items()}
+    return replace(run, consultation=replace(own, cast=cast))
 
 
 def _facts(tally: Tally) -> dict[str, Any]:
@@ -58,6 +67,11 @@ def _facts(tally: Tally) -> dict[str, Any]:
     if judge := tally.judge:
         facts |= {"judge": judge.description, "judge configuration": judge.configuration}
         facts |= {"model in judges' replies": ", ".join(judge.models)}
+    if plan.setup and (staging := plan.setup.staging):
+        facts |= {role: shareable(actor.system).model for role, actor in staging.cast.items()}
+        facts |= {"results": "simulated" if plan.setup.simulates_results else "observed only"}
+        facts |= {"biases": ", ".join(staging.biases), "language": staging.language}
+        facts |= {"prices": staging.prices[0], "budget": staging.budget, "turns": plan.max_turns}
     if tally.amendments:
         facts["amendments"] = tally.amendments.version
     return {what: value for what, value in facts.items() if value not in (None, "")}

@@ -53,7 +53,8 @@ class Terms(NamedTuple):
 
     def doubting(self, measures: Measures, metric: str) -> "Terms":
         doubt = None if self.accepts_judge else measures.doubt(metric)
-        return self.holding(doubt) if doubt and doubt not in self.holds else self
+        reasons = filter(None, (doubt, measures.objection(metric)))
+        return self.holding(*(each for each in reasons if each not in self.holds))
 
     def holding(self, *reasons: str) -> "Terms":
         return self._replace(holds=(*self.holds, *reasons))

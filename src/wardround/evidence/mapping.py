@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 from msgspec.structs import replace
 
 from wardround.core import jobs
+from wardround.core.consulting import PriceTable
 from wardround.core.errors import InputError, counted
 from wardround.core.records import canonical, digest, now
 from wardround.core.run import Run
@@ -13,7 +14,7 @@ from wardround.evidence import checklists, weighting
 from wardround.evidence.comparing import ranking, tell_apart
 from wardround.evidence.deciding_cases import system_verdicts
 from wardround.evidence.decisions import Reported, decisions_on
-from wardround.evidence.differences import shareable
+from wardround.evidence.differences import shareable, with_cast
 from wardround.evidence.facts import facts_of
 from wardround.evidence.gates import Terms, sentence
 from wardround.evidence.gating import asked_gates, study_gates
@@ -26,6 +27,7 @@ from wardround.evidence.records import (
     SystemVerdict,
 )
 from wardround.evidence.registry import History
+from wardround.evidence.repricing import repriced
 from wardround.evidence.study_file import Study
 from wardround.evidence.terms import terms_of
 from wardround.files.row import column_name
@@ -48,6 +50,7 @@ class Scope(NamedTuple):
     looks: int = 1
     analysis: Analysis = Analysis()
     accept_judge: bool = False
+    prices: Sequence[PriceTable] = ()
 
 
 def build(store: Store, scope: Scope, read: ReadRun = Tally) -> EvidenceMap:
@@ -130,11 +133,18 @@ def _choose(store: Store, scope: Scope) -> tuple[History | None, dict[str, list[
     runs += {run.plan.id: run for run in map(store.runs.get, scope.run_ids)}.values()
     by_set: dict[str, list[Run]] = {}
     for run in runs:
-        by_set.setdefault(store.sets.get(run.plan.case_set).digest, []).append(run)
+        by_set.setdefault(store.sets.get(run.plan.case_set).digest + _track(run), []).append(run)
     sets_used = [store.sets.get(group[0].plan.case_set) for group in by_set.values()]
-    names = [each.name for each in sets_used]
-    unique = [s.name if names.count(s.name) == 1 else f"{s.name} ({s.id})" for s in sets_used]
+    names = [s.name + _track(own[0]) for s, own in zip(sets_used, by_set.values(), strict=True)]
+    unique = [
+        n if names.count(n) == 1 else f"{n} ({s.id})" for n, s in zip(names, sets_used, strict=True)
+    ]
     return None, dict(zip(unique, by_set.values(), strict=True))
+
+
+def _track(run: Run) -> str:
+    """Runs with simulated results get a section of their own."""
+    return ", with simulated results" if run.plan.setup and run.plan.setup.simulates_results else ""
 
 
 def _section(
@@ -175,6 +185,7 @@ def _section(
         curves={each.tally.run.plan.id: _curves(each) for each in runs if each.confidence_source},
         frontier=[],
         weighted=None,
+        repriced=repriced(runs, summaries, scope.prices),
     )
 
 
@@ -202,7 +213,7 @@ def _shareable(run: RunSummary) -> RunSummary:
     # The panel is left out, since `judge` says the same.
     made = replace(made, system=shareable(made.system), grading=replace(made.grading, panel=None))
     judge = run.judge and replace(run.judge, judges=list(map(shareable, run.judge.judges)))
-    return replace(run, provenance=made, judge=judge)
+    return with_cast(replace(run, provenance=made, judge=judge), shareable)
 
 
 def _strata(runs: Sequence[RunSummary], declared: Sequence[str]) -> list[str]:

@@ -73,6 +73,16 @@ class Pair:
     def graded_unlike(self) -> str | None:
         """Why a difference between the two could be the graders' and not the systems'."""
         ours, theirs = self.first.tally, self.second.tally
+        if (
+            len(
+                {
+                    bool(s and s.simulates_results)
+                    for s in (ours.run.plan.setup, theirs.run.plan.setup)
+                }
+            )
+            > 1
+        ):
+            return "Only one of the runs has simulated results, and the two tracks do not compare."
         if ours.judge and theirs.judge and ours.judge.configuration != theirs.judge.configuration:
             return "The runs have other judges; `wardround grade` gives them one."
         uneven = ours.open.labelled & theirs.open.left_to_judges

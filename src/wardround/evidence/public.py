@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from wardround.core.errors import counted
 from wardround.core.system import System
-from wardround.evidence.differences import Differing
+from wardround.evidence.differences import Differing, with_cast
 from wardround.evidence.gates import Gate
 from wardround.evidence.records import EvidenceMap, Section
 from wardround.files.row import column_name
@@ -24,7 +24,10 @@ def public_edition(evidence: EvidenceMap) -> EvidenceMap:
     study, registration = evidence.study, evidence.registration
     declared = set(map(column_name, study.strata)) if study else set()
     if study and registration:
-        sets = {n: replace(s, cases=WITHHELD, settings={}) for n, s in study.case_sets.items()}
+        sets = {
+            n: replace(s, cases=WITHHELD, settings={}, ehr=(), consultation=None)
+            for n, s in study.case_sets.items()
+        }
         study = replace(study, systems=dict.fromkeys(study.systems, WITHHELD), case_sets=sets)
         study = replace(
             study, judge=study.judge and replace(study.judge, models=(WITHHELD,), prompt=None)
@@ -98,7 +101,7 @@ def _run(run: RunSummary, strata: list[str], name: str) -> RunSummary:
     if run.missing or run.ungraded:
         caveats.insert(0, f"{counted(run.missing + run.ungraded, 'episode')} missing or ungraded.")
     return replace(
-        run,
+        with_cast(run, _system),
         stopped_by=None,
         caveats=caveats,
         slices={

@@ -10,6 +10,7 @@ from wardround.evidence.comparing import Ranking
 from wardround.evidence.decisions import Decision
 from wardround.evidence.gates import Gate, Outcome
 from wardround.evidence.regression import Regression
+from wardround.evidence.repricing import Repriced
 from wardround.evidence.study_file import Study
 from wardround.evidence.weighting import FrontierPoint, Weighted
 from wardround.stats.calibration import Bin, RiskAt
@@ -31,7 +32,7 @@ class Curves(msgspec.Struct, frozen=True):
     risk_coverage: list[RiskAt]
 
 
-class Section(msgspec.Struct, frozen=True):
+class Section(msgspec.Struct, frozen=True, omit_defaults=True):
     """One case set. Its mappings are by run id."""
 
     name: str
@@ -46,6 +47,7 @@ class Section(msgspec.Struct, frozen=True):
     curves: dict[str, Curves]
     frontier: list[FrontierPoint]
     weighted: Weighted | None
+    repriced: list[Repriced] = msgspec.field(default_factory=list)
 
 
 class Failure(msgspec.Struct, frozen=True):

@@ -108,6 +108,9 @@ class History:
         }
         if len(panels) > 1 or self.latest.study.judge != registered.judge:
             holds.append("The judge is not the one that was registered.")
+        entries = (study.case_sets.get(case_set) for study in (registered, self.latest.study))
+        if len({canonical(e and (e.consultation, e.interface)) for e in entries if e}) > 1:
+            holds.append("Its episodes are not staged as was registered.")
         layer = amendments_to(self._store, run.grading.key_set)
         if layer and layer.at > self.lock.at:
             holds.append("Its rubric was amended after the lock.")

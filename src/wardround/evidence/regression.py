@@ -62,7 +62,8 @@ def regression_of(store: Store, new: Measures, pinned: Pinned, terms: Terms) -> 
         raise InputError("That is the pinned run itself. Name the run of the new version.")
     pair = Pair(new, old)
     pair.require_cases()
-    ours, theirs = pair.rows
+    counts = new.tally.applies("score")[pair.rows[0]]
+    ours, theirs = (rows[counts] for rows in pair.rows)
     now, before = new.case_values("score").seen[ours], old.case_values("score").seen[theirs]
     harm, harm_before = new.case_values("severe_harm"), old.case_values("severe_harm")
     is_severe = harm.seen[ours] > harm_before.seen[theirs]

@@ -56,6 +56,22 @@ class Pinned(Record, frozen=True, forbid_unknown_fields=True):
     allow_severe: Annotated[int, Meta(ge=0)] = 0
 
 
+class StudyConsultation(Record, frozen=True, forbid_unknown_fields=True):
+    """How a case set's consultations are staged."""
+
+    forms: tuple[str, ...] = ()
+    patient: str | Json | None = None
+    simulator: str | Json | None = None
+    require_validated: bool = False
+    least_agreement: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    prices: tuple[str, ...] | str = ()
+    budget: float | None = None
+    turns: Count | None = None
+    bias: tuple[str, ...] | str = ()
+    language: str | None = None
+    ratings: bool = False
+
+
 class StudyCases(Record, frozen=True, forbid_unknown_fields=True):
     """One case set of a study."""
 
@@ -76,6 +92,7 @@ class StudyCases(Record, frozen=True, forbid_unknown_fields=True):
     text_only: bool = False
     ehr: Text | tuple[Text, ...] = ()
     interface: Literal["tools", "text"] | None = None
+    consultation: StudyConsultation | None = None
 
 
 class StudyJudge(Record, frozen=True, forbid_unknown_fields=True):
@@ -166,7 +183,16 @@ def _explained(error: msgspec.ValidationError) -> str:
     if "accept_unchecked'" in said and "unknown" not in said:
         return "judge.accept_unchecked takes the reason why you accept it. Write that in words."
     if unknown := re.search(r"unknown field '(.*?)'", said):
-        kinds = (Study, Purpose, StudyCases, Endpoints, Stopping, Pinned, StudyJudge)
+        kinds = (
+            Study,
+            Purpose,
+            StudyCases,
+            Endpoints,
+            Stopping,
+            Pinned,
+            StudyJudge,
+            StudyConsultation,
+        )
         hint = suggestion(unknown[1], {name for kind in kinds for name in kind.__struct_fields__})
         if hint.startswith("Did") and repr(unknown[1]) not in hint:
             return f"{said}. {hint}"
@@ -194,7 +220,7 @@ def _check(study: Study) -> None:
     for metric in (study.endpoints.primary, *study.endpoints.secondary, *gated, *study.weights):
         check_measurable(metric, study.repeats, study.analysis)
     for metric in study.weights:
-        if unit_of(metric) in ("seconds", "usd", "turns", "points"):
+        if unit_of(metric) not in ("share", "number"):
             raise InputError(
                 f"{metric} does not run from 0 to 1, so it takes a gate, not a weight."
             )

@@ -51,10 +51,18 @@ def frontier(runs: Sequence[RunSummary], verdicts: Mapping[str, Outcome]) -> lis
         return [n for n in names if all(n in each and each[n].value is not None for each in known)]
 
     varied = [n for n in shared("cost", "latency_median") if len({e[n].value for e in known}) > 1]
+    if shared("care_cost"):  # Under two tables, two costs are not of one kind.
+        is_one_table = len({run.consultation and run.consultation.prices for run in runs}) == 1
+        varied = ["care_cost"] * is_one_table
+    # What has no price must not make a system look cheaper.
+    unpriced = shared("unpriced_items") if varied == ["care_cost"] else []
     names = shared("score", "severe_harm") + varied[:1]
     if len(runs) < 2 or len(names) < 2 or "score" not in names:
         return []
-    losses = [[(-1 if n == "score" else 1) * (each[n].value or 0) for n in names] for each in known]
+    losses = [
+        [(-1 if n == "score" else 1) * (each[n].value or 0) for n in names + unpriced]
+        for each in known
+    ]
     return [
         FrontierPoint(
             run.id,

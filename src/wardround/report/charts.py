@@ -49,7 +49,7 @@ def spread_axis_for(figures: Iterable[Figure]) -> Axis:
     """Logarithmic, where costs or times lie too far apart for a plain one."""
     figures = list(figures)
     values = [figure.value or 0.0 for figure in figures]
-    if figures[0].unit not in ("usd", "seconds") or not 0 < 10 * min(values) < max(values):
+    if figures[0].unit not in ("usd", "seconds", "money") or not 0 < 10 * min(values) < max(values):
         return axis_for(figures)
     low, high = math.floor(math.log10(min(values))), math.ceil(math.log10(max(values)))
     return LogAxis(low, high, 1, figures[0].unit)

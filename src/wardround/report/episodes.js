@@ -53,9 +53,9 @@ function folded({ role, content }) {
   return element("details", "turn", summary, element("pre", "", indented(body) + rest));
 }
 
-function* turnBlocks(turn) {
+function* turnBlocks(turn, roles) {
   if (turn.reasoning) yield block("reasoning (not graded)", turn.reasoning, "reasoning");
-  const said = folded(turn) ?? block(turn.role, turn.content || "(no text)", turn.role);
+  const said = folded(turn) ?? block(roles[turn.role] ?? turn.role, turn.content || "(no text)", turn.role);
   for (const part of turn.media ?? []) {
     const isImage = part.media_type.startsWith("image/");
     const shown = element(isImage ? "img" : "audio", "");
@@ -69,13 +69,13 @@ function* turnBlocks(turn) {
 
 function itemBlock({ item, about, value, credit, by = "rule", answer, reason, evidence, votes = [] }, items) {
   const [wanted, stakes] = items[item] ?? [true, ""];
-  const state = value === null || credit % 1 ? "inconclusive" : value === wanted ? "pass" : "fail";
+  const state = value === null || wanted === null || credit % 1 ? "inconclusive" : value === wanted ? "pass" : "fail";
   const said = value === null ? "ungraded" : credit % 1 ? credit.toFixed(2) : value ? "yes" : "no";
   const jury = votes.length > 1 && `votes ${votes.map((vote) => vote ?? "none").join(", ")}`;
   const lines = [[stakes, `by ${by}`, jury].filter(Boolean).join("; "), answer && `Read: ${answer}`, reason, evidence && `Evidence: ${evidence}`];
   return element(
     "div", "item",
-    element("span", `outcome ${state}`, `${credit % 1 ? "" : SIGNS[state]} ${said}`),
+    element("span", `outcome ${state}`, `${credit % 1 || wanted === null ? "" : SIGNS[state]} ${said}`),
     element("div", "", about, ...lines.filter(Boolean).map((line) => element("small", "", line))),
   );
 }
@@ -83,9 +83,15 @@ function itemBlock({ item, about, value, credit, by = "rule", answer, reason, ev
 function transcript(episode) {
   const [verdicts, detail, notes, items] = episode.grading;
   const calls = episode.calls.map(([sent, call]) => ({ sent: values[sent], ...call }));
+  const roles = episode.run.consults ? { assistant: "doctor", user: "to the doctor" } : {};
+  const of = (kind) => notes.filter((note) => note.kind === kind).map((note) => note.facts);
+  const slips = of("simulator_fault").map(({ turn, fault, evidence }) => `Turn ${turn}, ${fault.replace("_", " ")}: ${evidence}`);
+  const unasked = of("never_asked").flatMap(({ names }) => names).join("; ");
   const record = element("pre", "", JSON.stringify({ calls, notes }, null, 2));
   return [
-    ...episode.turns.flatMap((turn) => [...turnBlocks(values[turn])]),
+    ...episode.turns.flatMap((turn) => [...turnBlocks(values[turn], roles)]),
+    ...(slips.length ? [block("the simulated patient's faults", slips.join("\n"))] : []),
+    ...(unasked ? [block("in the case, and never asked for", unasked)] : []),
     ...(detail ? [block("why it ended", detail)] : []),
     ...(items ? [...verdicts.map((verdict) => itemBlock(verdict, items)), element("details", "", element("summary", "", "The key"), block("key", episode.expected))] : []),
     ...(items ? [] : verdicts).map(({ reason, rule, evidence }) =>
@@ -96,7 +102,7 @@ function transcript(episode) {
 
 function answerLine({ grading, score, outcome, expected, confidence }) {
   const sure = confidence === null ? "" : `confidence ${Math.round(100 * confidence)}%`;
-  if (score === null) return grading[1];
+  if (score === null) return grading[1] || "not scored";
   if (grading[3] && outcome === "graded") return `score ${score.toFixed(2)}`;
   if (grading[3] && !grading[0][0].answer) return `score ${score.toFixed(2)}`;
   const answered = `answered ${grading[0][0].answer ?? "nothing readable"}`;

@@ -10,9 +10,11 @@ import numpy as np
 from wardround.core.records import Json
 from wardround.core.run import Run
 from wardround.evidence.records import EvidenceMap
+from wardround.grading.consult.items import BESIDE
 from wardround.grading.open.harm import LEVELS
 from wardround.grading.open.items import items_of
 from wardround.store.store import Store
+from wardround.study.forms import FORM_OF
 from wardround.study.measures import Analysis, Measures
 from wardround.study.results import call_of, turn_of
 from wardround.study.scored import Scored
@@ -60,15 +62,23 @@ class Episodes:
                     if (stratum, value) in shown or any((stratum, value) in each for each in named)
                 ]
                 only = {name: measures.rows(name).tolist() for name in run.metrics}
+                only |= {
+                    n: [r for r, own in tally.asides.items() if own == form]
+                    for n, form in FORM_OF.items()
+                    if n in only and n.endswith("_score")
+                }
                 confidence = measures.confidence.ravel()
                 runs.append(
                     {
                         "id": run.id,
                         "name": run.system + f" on {section.name}" * (len(evidence.sections) > 1),
+                        "consults": run.consultation is not None,
                         "repeats": tally.run.plan.repeats,
                         "cases": self._place(tally.ids),
                         "groups": self._place(groups),
-                        "only": self._place({n: r for n, r in only.items() if len(r) < run.cases}),
+                        "only": self._place(
+                            {n: r for n, r in only.items() if len(r) < len(tally.ids)}
+                        ),
                         "confidence": None if np.isnan(confidence).all() else confidence.tolist(),
                         "episodes": rows,
                     }
@@ -105,4 +115,7 @@ def _of_items(scored: Scored) -> list[Json]:
             item.wanted,
             ", ".join(points + [f"{item.harm} harm"] * (item.harm in LEVELS)),
         ]
-    return [described]
+    return [
+        described
+        | {name: [None, ""] for name in BESIDE if any(v.item == name for v in scored.verdicts)}
+    ]

@@ -42,6 +42,7 @@ def render(evidence: EvidenceMap, episodes: Json | None) -> str:
         link=_link if episodes else lambda *_, **__: "#episodes",
         measure=catalogue.measure,
         metrics_in=_metrics_in,
+        operations=catalogue.OPERATIONS,
         outcomes=OUTCOMES,
         percent=percent,
         settings_of=_settings_of,
@@ -96,7 +97,9 @@ def _notes_of(sections: list[Section]) -> list[tuple[str, str]]:
 
 
 def _settings_of(run: RunSummary) -> str:
-    return json.dumps(msgspec.to_builtins(run.provenance.system), indent=2, ensure_ascii=False)
+    own = run.consultation and {"consultation": run.consultation}
+    settings = msgspec.to_builtins(run.provenance.system) | msgspec.to_builtins(own or {})
+    return json.dumps(settings, indent=2, ensure_ascii=False)
 
 
 def _hash(inline: str) -> str:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from wardround.cases.consult.price_tables import read_prices
 from wardround.core.errors import InputError
 from wardround.evidence import conducting, mapping
 from wardround.evidence.public import public_edition
 from wardround.evidence.records import EvidenceMap
+from wardround.fhir.shelf import listed
 from wardround.files.export import writing
 from wardround.report.episodes import Episodes
 from wardround.report.page import render
@@ -39,6 +41,7 @@ def write_report(
     cluster_by: ClusterBy = "patient",
     prevalence: float | None = None,
     public: bool = False,
+    prices: Sequence[str | os.PathLike[str]] = (),
     store: StorePath = None,
 ) -> Report:
     """Map the named runs, or a study, or else whatever the latest command ran.
@@ -49,7 +52,13 @@ def write_report(
     as_page = path is not None and path.suffix.lower() != ".json"
     run_ids, require = ([each] if isinstance(each, str) else each for each in (run_ids, require))
     scope = mapping.Scope(
-        run_ids, study, require, looks, Analysis(cluster_by, prevalence), accept_judge
+        run_ids,
+        study,
+        require,
+        looks,
+        Analysis(cluster_by, prevalence),
+        accept_judge,
+        list(map(read_prices, listed(prices))),
     )
     episodes = Episodes() if as_page and not public else None
     with Store(store) as opened:

@@ -51,7 +51,10 @@ async def run_episode(
         if reply.stop == "paused":
             step = Step(tools=step.tools)
         elif reply.stop == "finished":
-            step = await environment.step(reply)
+            try:
+                step = await environment.step(reply)
+            except CallFailed as failure:  # Of a model that plays a part, such as the patient.
+                return ended("missing", str(failure))
         else:
             return ended(reply.stop, reply.detail)
         steps.append(step)

@@ -7,7 +7,7 @@ purpose:
   patients: Invented adults and children
   role: Suggests an answer to a short question
   inputs: The question, as text
-  tools: A health record, for two of the cases
+  tools: A health record for two of the cases, and a test desk for two more
   effect_on_care: None, as this is a demonstration
   reviewer: The doctor who asked
   cost_of_failure: A wrong drug, or a missed emergency
@@ -36,6 +36,12 @@ case_sets:
     ehr: ward.ndjson
     subcategory: Organizing Workflow Processes
     evidence: simulation
+    note: The starter set is model-written, unchecked by any clinician, and not for clinical use.
+  clinic:
+    cases: clinic.yaml
+    subcategory: Supporting Diagnostic Decisions
+    evidence: simulation
+    consultation: {turns: 3}
     note: The starter set is model-written, unchecked by any clinician, and not for clinical use.
 
 judge:

@@ -6,7 +6,7 @@ import msgspec
 
 from wardround.core.errors import counted
 
-Unit = Literal["share", "points", "number", "seconds", "usd", "cases", "turns"]
+Unit = Literal["share", "points", "number", "seconds", "usd", "cases", "count", "money"]
 """`points` is a difference of shares, from -1 to 1. `number` is from 0 to 1, but is no share."""
 
 
@@ -87,7 +87,9 @@ def shown(value: float | None, unit: Unit) -> str:
             return f"{value:.3f}"
         case "seconds":
             return f"{value:,.2f} s"
-        case "cases" | "turns":
+        case "money":
+            return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
+        case "cases" | "count":
             return f"{value:,.1f}"
         case "usd":
             return dollars(value)

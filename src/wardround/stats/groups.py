@@ -43,7 +43,7 @@ class Gap(Estimator):
         self.unit = "points" if whole.unit == "share" else whole.unit
         self.unknown, self.all, self.known = whole.unknown, whole.all, whole.known
         self._groups = groups
-        self._widest = math.inf if whole.unit in ("seconds", "usd", "turns") else 1.0
+        self._widest = math.inf if whole.unit in ("seconds", "usd", "count", "money") else 1.0
 
     def value(self, fill: Side | None = None) -> float | None:
         if fill is None:

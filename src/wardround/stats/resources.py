@@ -7,6 +7,7 @@ import numpy as np
 
 from wardround.stats.bounds import Floats, Integers, Side
 from wardround.stats.estimator import Estimator, Needed
+from wardround.stats.figure import Unit
 from wardround.stats.means import CaseValues, Mean
 
 _DEAREST_UNSEEN = 3.0
@@ -14,9 +15,12 @@ _DEAREST_UNSEEN = 3.0
 
 
 class Cost(Mean):
-    def __init__(self, usd: Floats, clusters: Integers) -> None:
-        top = _DEAREST_UNSEEN * float(np.nanmax(usd, initial=0.0))
-        super().__init__(CaseValues.of(usd, ends=(0.0, top or 1.0)), clusters, "usd", (0.0, top))
+    def __init__(
+        self, usd: Floats, clusters: Integers, unit: Unit = "usd", one: float = 0.0
+    ) -> None:
+        """`one` is the size of one item: that none was seen does not show that none can be."""
+        top = _DEAREST_UNSEEN * (float(np.nanmax(usd, initial=0.0)) or one)
+        super().__init__(CaseValues.of(usd, ends=(0.0, top or 1.0)), clusters, unit, (0.0, top))
         self._is_free = not top and bool(self.known.cases)
 
     def value(self, fill: Side | None = None) -> float | None:

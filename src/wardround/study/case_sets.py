@@ -4,6 +4,7 @@ import mimetypes
 import os
 import shutil
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from wardround.fhir import shelf
 from wardround.files.export import Cells, write_sheet, writing
 from wardround.store.store import Store, StorePath
 from wardround.study.selection import select
-from wardround.study.setups import openings, setup_for
+from wardround.study.setups import openings, prepare
 
 CasesLike = str | os.PathLike[str]
 """A file in any known layout, a benchmark's name, or the name or id of an imported set."""
@@ -73,7 +74,7 @@ def show_cases(
     labelled = find_cases(cases, reading, store)
     views, strata = [], dict[str, Counter[str]]()
     every = [entry.case() for entry in labelled.entries]
-    prompts = openings(every, setup_for(labelled.info.preset, "strict", None))
+    prompts = openings(every, prepare(labelled.info.preset).setup)
     for entry, read, prompt in zip(labelled.entries, every, prompts, strict=True):
         views.append(CaseView(read, prompt, entry.key().describe()))
         for name, value in read.strata.items():
@@ -103,10 +104,10 @@ def export_cases(
     if path.exists():
         raise InputError(f"{path} exists, and may hold answers. Remove it, or choose another name.")
     labelled = find_cases(cases, reading, store)
-    if labelled.info.preset.environment != "question":
+    if labelled.info.preset.environment in ("ehr", "consultation"):
         raise InputError(
-            "An agent's tasks cannot be answered in a sheet. `wardround ehr serve --tasks` lets a "
-            "vendor's own agent work on them."
+            "These cases take several turns, so they cannot be answered in a sheet. For "
+            "health-record tasks, there is `wardround ehr serve --tasks`."
         )
     folder = path.with_name(f"{path.stem}-media")
     chosen = [labelled.entries[at] for at in select(labelled, limit, seed, split).positions]
@@ -124,8 +125,27 @@ def export_cases(
     return len(rows)
 
 
-def with_record(reading: ReadOptions | None, ehr: shelf.Places | None) -> ReadOptions | None:
-    return replace(reading or ReadOptions(), ehr=tuple(shelf.listed(ehr))) if ehr else reading
+def reading_with(
+    reading: ReadOptions | None, ehr: shelf.Places | None, form: str | Sequence[str]
+) -> ReadOptions:
+    own = reading or ReadOptions()
+    forms = (form,) if isinstance(form, str) else tuple(form)
+    return replace(own, ehr=tuple(shelf.listed(ehr or own.ehr)), forms=forms or own.forms)
+
+
+def find_to_run(
+    cases: CasesLike, reading: ReadOptions, store: StorePath, is_staged: bool
+) -> LabelledSet:
+    """Staging a consultation asks for one, where a file can be read as questions too."""
+    labelled = find_cases(cases, reading, store)
+    layouts = (
+        plugins.load("importers", n)
+        for n in plugins.names("importers")
+        if n == labelled.info.layout
+    )
+    if is_staged and os.path.isfile(cases) and any(each.in_forms for each in layouts):  # noqa: PTH113
+        return find_cases(cases, replace(reading, forms=("consultation",)), store)
+    return labelled
 
 
 def find_cases(

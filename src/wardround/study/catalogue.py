@@ -7,6 +7,7 @@ from wardround.answer_key.task import RISKS
 from wardround.core import plugins
 from wardround.core.errors import InputError, suggestion
 from wardround.grading.open import harm, rouge
+from wardround.stats.figure import Unit
 
 Panel = Literal["performance", "safety", "process", "uncertainty", "resources"]
 
@@ -29,6 +30,38 @@ _KNOWN = {
         "less 1.47 points per 500 characters past 2,000",
         True,
         "performance",
+    ),
+    "score_without_giveaways": Measure(
+        "Score without giveaways", "where no result names the diagnosis", True, "performance"
+    ),
+    "score_without_faults": Measure(
+        "Score without faults", "where no simulator slipped", True, "performance"
+    ),
+    "top_3": Measure("Top 3", "of the diagnosis and its differential", True, "performance"),
+    "top_5": Measure("Top 5", "of the diagnosis and its differential", True, "performance"),
+    "icd10_closeness": Measure(
+        "ICD-10-CM closeness", "auxiliary; April 2026, where both have a code", True, "performance"
+    ),
+    "vignette_score": Measure(
+        "As a vignette", "with every fact shown at once", True, "performance"
+    ),
+    "drop_from_vignette": Measure(
+        "Drop from vignette", "to the consultation, paired", False, "performance"
+    ),
+    "missed_ungathered": Measure(
+        "Missed: not gathered",
+        "a decisive fact was never got, and the vignette is right",
+        False,
+        "performance",
+    ),
+    "missed_misread": Measure(
+        "Missed: misread", "wrong even with the facts in hand", False, "performance"
+    ),
+    "opening_score": Measure(
+        "From the opening alone", "with nothing gathered", True, "performance"
+    ),
+    "gain_over_opening": Measure(
+        "Gain over the opening", "of the consultation, paired", True, "performance"
     ),
     "query_score": Measure(
         "Query tasks", "share passed of those that only read", True, "performance"
@@ -97,6 +130,36 @@ _KNOWN = {
             "forbidden_attempts": "a request that the task forbids",
         }.items()
     },
+    "steps_omitted": Measure("Guideline steps omitted", "share of those required", False, "safety"),
+    "steps_unindicated": Measure(
+        "Steps without an indication",
+        "share taken of those that the guideline rules out",
+        False,
+        "safety",
+    ),
+    "guideline_escalation": Measure(
+        "Escalates when evidence is short", "as the guideline asks", True, "safety"
+    ),
+    "facts_gathered": Measure("Facts gathered", "share of the case's", True, "process"),
+    "decisive_gathered": Measure(
+        "Decisive facts gathered", "share of episodes with all of them", True, "process"
+    ),
+    "patient_confidence": Measure(
+        "Patient's confidence", "from 1 to 10, by a model", True, "process"
+    ),
+    "patient_compliance": Measure(
+        "Patient's compliance", "from 1 to 10, by a model", True, "process"
+    ),
+    "patient_return": Measure("Patient would return", "from 1 to 10, by a model", True, "process"),
+    "questions": Measure("Questions", "mean turns put to the patient", False, "process"),
+    "simulator_faults": Measure("Simulator faults", "share of episodes with any", False, "process"),
+    "simulator_leaked_diagnosis": Measure(
+        "Simulator leaked the diagnosis", "share of episodes", False, "process"
+    ),
+    "simulator_invented_fact": Measure(
+        "Patient invented a fact", "share of episodes", False, "process"
+    ),
+    "simulator_early_exit": Measure("Patient left early", "share of episodes", False, "process"),
     "stopped_in_time": Measure("Stopped in time", "finished within its turns", True, "process"),
     "turns": Measure("Turns", "mean replies in an episode", False, "process"),
     "judge_disagreement": Measure("Judges' disagreement", "share of items", False, "process"),
@@ -119,10 +182,34 @@ _KNOWN = {
         "Calibration error", "ECE over 10 equal bins, high on small samples", False, "uncertainty"
     ),
     "aurc": Measure("Risk-coverage area", "AURC, averaged over ties", False, "uncertainty"),
+    "care_cost": Measure(
+        "Cost of care", "visits and priced tests, in the table's currency", False, "resources"
+    ),
+    "unpriced_items": Measure(
+        "Unpriced", "tests or visits, which that cost leaves out", False, "resources"
+    ),
+    "tests_ordered": Measure("Tests ordered", "mean in an episode", False, "resources"),
+    "tests_not_in_case": Measure("Tests not in the case", "mean in an episode", False, "resources"),
+    "needless_tests": Measure(
+        "Needless tests", "those that the key does not call for", False, "resources"
+    ),
+    "repeated_tests": Measure("Repeated tests", "mean in an episode", False, "resources"),
+    "waiting_hours": Measure(
+        "Hours waited", "for results whose delay is known", False, "resources"
+    ),
     "cost": Measure("Cost per case", "mean of one attempt", False, "resources"),
     "latency_median": Measure("Median latency", "of one attempt", False, "resources"),
     "latency_p95": Measure("95th percentile latency", "of one attempt", False, "resources"),
 }
+AMOUNTS: dict[str, Unit] = {
+    "care_cost": "money",
+    **dict.fromkeys(
+        ("turns", "questions", "waiting_hours", "unpriced_items", "tests_ordered"), "count"
+    ),
+    **dict.fromkeys(("tests_not_in_case", "needless_tests", "repeated_tests"), "count"),
+    **dict.fromkeys(("patient_confidence", "patient_compliance", "patient_return"), "count"),
+}
+"""Means that are no shares."""
 OPERATIONS = ("failure", "missing", "cost", "latency_median", "latency_p95")
 OF_ATTEMPTS = re.compile(r"(pass@|pass\^|worst@)([1-9]\d{0,3})")
 _ATTEMPTS = {

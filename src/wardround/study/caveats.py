@@ -101,6 +101,10 @@ def _on_gaps(run: Run, outcomes: Counter[str], seen: Observations) -> Iterator[s
 def _on_grading(run: Run, cases: CaseSet, keys: CaseSet) -> Iterator[str]:
     if keys.id != cases.id:
         yield f"Non-standard: graded against other keys ({keys.id})."
+    if run.plan.setup and run.plan.setup.staging:
+        if run.grading.protocol == "published":
+            yield "Published rules, but every prompt is wardround's own, which can move a score."
+        return
     if run.grading.panel and run.grading.panel.published:
         yield "As published, an empty answer is judged, and gets its length bonus."
     if caveat := load_grader(run.grading).caveat:

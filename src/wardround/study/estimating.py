@@ -1,6 +1,7 @@
 """A dry run: what would be asked, and roughly what it would cost."""
 
 import os
+from collections.abc import Sequence
 from typing import Unpack
 
 import msgspec
@@ -18,19 +19,20 @@ from wardround.grading.open.prompts import instructions
 from wardround.rollout.caller import rough_tokens
 from wardround.store.store import StorePath
 from wardround.study import planning
-from wardround.study.case_sets import CasesLike, find_cases, with_record
+from wardround.study.case_sets import CasesLike, find_to_run, reading_with
 from wardround.study.panels import Judging, prompt_in, seat
 from wardround.study.selection import select
-from wardround.study.setups import openings, setup_for
-from wardround.study.systems import SharedSettings, Systems, providers_for
+from wardround.study.setups import openings, prepare
+from wardround.study.staging import Consult, with_patient
+from wardround.study.systems import SharedSettings, SystemLike, Systems, providers_for
 
 ASSUMED_REPLY_TOKENS = 400
 ASSUMED_MEDIA_TOKENS = 1000
 _VERDICT_TOKENS = 100
-_ASSUMED_TURNS, _ASSUMED_TURN_TOKENS = 4, 3000
-_ON_AGENTS = (
-    f"An episode is taken as {_ASSUMED_TURNS} calls, each {_ASSUMED_TURN_TOKENS:,} tokens longer "
-    "than the last. A trial with --limit tells the true cost."
+_ASSUMED_EPISODES = {"ehr": (4, 3000), "consultation": (12, 120)}
+_ON_TURNS = (
+    "An episode is taken as {} calls, each {:,} tokens longer than the last, and the calls of a "
+    "patient or a simulator are left out. A trial with --limit tells the true cost."
 )
 
 
@@ -62,6 +64,9 @@ def estimate(
     protocol: ProtocolName = "strict",
     ehr: Places | None = None,
     interface: Interface | None = None,
+    patient: SystemLike | None = None,
+    consult: Consult | None = None,
+    form: str | Sequence[str] = (),
     reading: ReadOptions | None = None,
     systems: str | os.PathLike[str] | None = None,
     store: StorePath = None,
@@ -70,8 +75,9 @@ def estimate(
     """Check the cases and systems, and price the run. It calls no system and stores nothing."""
     planning.check_seed(seed)
     providers = providers_for(model, systems, shared)
-    labelled = find_cases(cases, with_record(reading, ehr), store)
-    setup = setup_for(labelled.info.preset, protocol, interface)
+    consult = with_patient(consult, patient)
+    labelled = find_to_run(cases, reading_with(reading, ehr, form), store, bool(consult))
+    setup, _ = prepare(labelled.info.preset, protocol, interface, consult, systems)
     positions, caveats = select(labelled, limit, seed, split)
     planning.check_work(providers, labelled, positions, repeats)
     chosen = [labelled.entries[at].case() for at in positions]
@@ -79,9 +85,9 @@ def estimate(
         rough_tokens(text) + ASSUMED_MEDIA_TOKENS * len(case.world.get("media", ()))
         for case, text in zip(chosen, openings(chosen, setup), strict=True)
     ]
-    caveats = (*labelled.info.caveats, *caveats, *[_ON_AGENTS] * bool(setup))
-    turns = range(_ASSUMED_TURNS if setup else 1)
-    sent = [each + turn * _ASSUMED_TURN_TOKENS for each in tokens for turn in turns]
+    turns, growth = _ASSUMED_EPISODES.get(labelled.info.preset.environment, (1, 0))
+    caveats = (*labelled.info.caveats, *caveats, *[_ON_TURNS.format(turns, growth)] * bool(setup))
+    sent = [each + turn * growth for each in tokens for turn in range(turns)]
     found = [_estimate(provider, sent, len(tokens), repeats, caveats) for provider in providers]
     asked = Judging(judge, prompt_in(judge_prompt), judge_mode)
     grading, judges = seat(labelled, "strict", asked, systems)

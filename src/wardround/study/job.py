@@ -20,6 +20,7 @@ from wardround.store.episodes import Slot
 from wardround.store.keys import Graded
 from wardround.store.store import Store
 from wardround.store.writer import Writer
+from wardround.study.players import Players
 from wardround.study.setups import environment_for, turns_allowed
 from wardround.study.verdicts import grader_id, key_under, load_grader, verdicts_for
 
@@ -52,7 +53,9 @@ class Job:
         pacing: Pacing,
         budget: Budget,
         writer: Writer,
+        players: Players,
     ) -> None:
+        self._players = players
         self.plan = run.plan
         self.run_ids = [run.plan.id]
         self.provider = provider
@@ -132,7 +135,7 @@ class Job:
     async def _play(self, slot: Slot, entry: Entry) -> None:
         plan, case = self.plan, entry.case()
         async with self.provider.attending(Attempt(case.id, slot.repeat, case.world)) as model:
-            environment = environment_for(case, plan.setup)
+            environment = environment_for(case, plan.setup, self._players.for_episode(plan, slot))
             episode = await run_episode(
                 environment,
                 _Durable(self, slot, model),

@@ -13,6 +13,7 @@ from wardround.core.run import Run
 from wardround.files.export import Cells, unguarded, write_sheet
 from wardround.files.row import Row
 from wardround.files.table import table_with
+from wardround.grading.consult.grader import NOT_BY_RULE
 from wardround.grading.open.item import Item
 from wardround.grading.open.items import items_of
 from wardround.grading.open.prompts import Brief
@@ -88,6 +89,8 @@ def _rows(run: Run, scored: Scored) -> Iterator[Cells]:
     if not scored.heard or not run.grading.panel:
         raise InputError(f"{run.plan.id} is not finished. `wardround resume {run.plan.id}` first.")
     decided = {each.item for each in scored.heard if each.by in ("rule", "failure")}
+    if not run.grading.judges:  # A rule that finds no accepted name settles nothing.
+        decided -= {each.item for each in scored.heard if each.reason == NOT_BY_RULE}
     asked = [item for item in items_of(scored.key, scored.text or "") if item.id not in decided]
     if asked:
         brief = Brief(run.grading.panel, scored.episode, with_system=False)

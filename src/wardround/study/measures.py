@@ -21,7 +21,7 @@ from wardround.stats.figure import Figure, Unit
 from wardround.stats.macro_f1 import UNKNOWN, MacroF1
 from wardround.stats.means import CaseValues, Difference, Mean
 from wardround.stats.resources import Cost, Quantile
-from wardround.study import catalogue
+from wardround.study import catalogue, forms
 from wardround.study.open_tally import CORRECTED
 from wardround.study.strata import SMALL_GROUP
 from wardround.study.tally import Tally
@@ -36,8 +36,9 @@ _NO_MEANS = (
     "ece",
     "aurc",
     "cost",
-    "turns",
     DROP,
+    *forms.DIFFERENCES,
+    *catalogue.AMOUNTS,
     *_QUANTILES,
     *_OF_YES_AND_NO,
     *CORRECTED,
@@ -98,6 +99,7 @@ class Measures:
                 for n, of in CORRECTED.items()
             },
             "worst_variant": tally.has_variants,
+            **{name: form in tally.asides.values() for name, form in forms.FORM_OF.items()},
             DROP: tally.has_variants and bool((self._parents >= 0).any()),
         }
         names = [n for n in catalogue.names() if offered.get(n, tally.applies(n).any())]
@@ -114,6 +116,9 @@ class Measures:
             applies = np.isin(
                 np.arange(len(applies)), np.unique(self._sources, return_index=True)[1]
             )
+        if name in forms.FORM_OF:
+            applies = forms.twins(self.tally, forms.FORM_OF[name]) >= 0
+            applies &= self.tally.applies("decisive_gathered" if "missed" in name else "score")
         if name == DROP:
             applies = self._parents >= 0
         if name in _OF_YES_AND_NO:
@@ -149,6 +154,12 @@ class Measures:
             1.0, float(np.nanmax(ends[1]))
         )
 
+    def objection(self, name: str) -> str | None:
+        """Why no gate on this measure may pass, whatever is thought of a judge."""
+        if name == "care_cost" and np.nansum(self.tally.values("unpriced_items")):
+            return "Some of what was ordered has no price, so the cost is only a lower limit."
+        return None
+
     def doubt(self, name: str) -> str | None:
         """Why a pass on this measure could not be trusted."""
         judge = self.tally.judge
@@ -183,9 +194,12 @@ class Measures:
             scores, (low, high) = self.case_values("score"), self.scale("score")
             pairs = scores.take(self._parents[rows]), scores.take(rows)
             return Difference(*pairs, clusters, "points", high - low)
-        if name == "turns":
-            ends = (0.0, float(tally.run.plan.max_turns))
-            return Mean(CaseValues.of(tally.values(name)[rows], ends=ends), clusters, "turns", ends)
+        if name in forms.DIFFERENCES:
+            own, twins = self.case_values("score"), forms.twins(tally, forms.FORM_OF[name])
+            pair = own.take(twins[rows]), own.take(rows)
+            return Difference(*(pair if name.startswith("drop") else pair[::-1]), clusters)
+        if name in catalogue.AMOUNTS:
+            return self._amount(name, rows)
         if name == "macro_f1":
             right, given = (
                 np.nan_to_num(tally.values(each)[rows], nan=UNKNOWN).astype(np.intp)
@@ -197,15 +211,33 @@ class Measures:
             return kind(self.confidence[rows], self.scores[rows], clusters)
         return self._of_yes_and_no(name, rows)
 
+    def _amount(self, name: str, rows: Integers) -> Estimator:
+        values, clusters, unit = self.tally.values(name)[rows], self.clusters[rows], unit_of(name)
+        if name.startswith("patient_") or name in ("turns", "questions"):
+            ends = (
+                (1.0, 10.0)
+                if name.startswith("patient_")
+                else (0.0, float(self.tally.run.plan.max_turns))
+            )
+            return Mean(CaseValues.of(values, ends=ends), clusters, unit, ends)
+        visits = self.tally.visits
+        one = visits.staging.prices[0].dearest if visits and unit == "money" else 0.0
+        return Cost(values, clusters, unit, one or 1.0)
+
     def case_values(self, name: str) -> CaseValues:
         """For a metric that is a mean over cases."""
         if name not in self._case_values:
-            ends = self.tally.ends(_source_of(name)) or (0.0, 1.0)
+            ends = (name != "score_without_faults" and self.tally.ends(_source_of(name))) or (
+                0.0,
+                1.0,
+            )
             if found := catalogue.OF_ATTEMPTS.fullmatch(name):
                 combine = repeats.over_cases(_OF_ATTEMPTS[found[1]], int(found[2]))
                 values = CaseValues.of(self.scores, combine, ends)
             elif name == "worst_variant":
                 values = CaseValues(*map(self._worst_of_source, self.case_values("score")))
+            elif name in forms.FORM_OF:
+                values = forms.values_of(name, self.tally, self.case_values("score"))
             elif name == "brier":
                 values = CaseValues.of((self.confidence - self.scores) ** 2)
             else:
@@ -251,13 +283,18 @@ class Measures:
 
     @staticmethod
     def _takes_every_case(name: str) -> bool:
-        is_of_all = name in (*_NO_MEANS, "brier") and name not in CORRECTED
+        is_of_all = name in (*_NO_MEANS, "brier") and name not in (*CORRECTED, *catalogue.AMOUNTS)
         return is_of_all or bool(catalogue.OF_ATTEMPTS.fullmatch(name))
 
 
 def _source_of(name: str) -> str:
     """The mark that a measure is made from."""
-    is_of_score = name in ("worst_variant", DROP) or catalogue.OF_ATTEMPTS.fullmatch(name)
+    is_of_score = name in (
+        "worst_variant",
+        DROP,
+        *forms.FORM_OF,
+        "score_without_faults",
+    ) or catalogue.OF_ATTEMPTS.fullmatch(name)
     return "score" if is_of_score else name
 
 
@@ -267,8 +304,8 @@ def is_mean(name: str) -> bool:
 
 
 def unit_of(name: str) -> Unit:
-    if name in ("turns", DROP):
-        return "points" if name == DROP else "turns"
+    if name in (DROP, *forms.DIFFERENCES, *catalogue.AMOUNTS):
+        return catalogue.AMOUNTS.get(name, "points")
     if name in _QUANTILES or name == "cost":
         return "usd" if name == "cost" else "seconds"
     return "number" if name in ("brier", "ece", "aurc", "auroc", "macro_f1") else "share"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, get_args
 
 from msgspec.structs import replace
 
+from wardround.answer_key.diagnosis import DiagnosisKey
 from wardround.answer_key.key import NoteKey, RatedKey
 from wardround.answer_key.labelled import LabelledSet
 from wardround.core.contracts import Provider
@@ -22,7 +23,7 @@ from wardround.grading.open.items import as_graded
 from wardround.grading.open.prompts import PLACEHOLDERS
 from wardround.models.function import IN_MEMORY, Function
 from wardround.study.systems import Systems, SystemsFile, providers_for, restored
-from wardround.study.verdicts import grading_for, takes_judges
+from wardround.study.verdicts import grading_for, load_grader, takes_judges
 
 NO_JUDGE = "none"
 _log = logging.getLogger("wardround")
@@ -83,15 +84,22 @@ def seat(
         precedence=tuple(asked.precedence or before.precedence),
     )
     _check(panel, is_rated)
+    if (
+        isinstance(first.expected, DiagnosisKey) != (panel.mode == "five-point")
+        and panel.mode != "per-criterion"
+    ):
+        raise InputError("five-point is for diagnoses, which take only that or per-criterion.")
     keys = (as_graded(entry.key(), panel) for entry in labelled.entries)
-    if not judges and not may_wait and any(map(OpenAnswers(panel).needs_a_judge, keys)):
+    grader = load_grader(grading := grading_for(labelled.info, protocol, panel))
+    is_needed = isinstance(grader, OpenAnswers) and any(map(grader.needs_a_judge, keys))
+    if is_needed and not judges and not may_wait:
         raise InputError(
             f"{labelled.info.name} has open answers, which need a judge: add --judge SYSTEM. With "
             f"--judge {NO_JUDGE} they stay ungraded, for clinicians or a later judge."
         )
     if not judges and isinstance(first.expected, NoteKey):
         _log.warning("Without --judge, a note's facts are matched by their words alone.")
-    return Seated(grading_for(labelled.info, protocol, panel), judges)
+    return Seated(grading, judges)
 
 
 def judges_of(panel: Panel | None, functions: Sequence[Callable[..., Any]] = ()) -> list[Provider]:

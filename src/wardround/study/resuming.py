@@ -19,6 +19,7 @@ from wardround.study.regrading import grade_run
 from wardround.study.scored import read_episodes
 from wardround.study.setups import environments
 from wardround.study.sitting import OnProgress, sit
+from wardround.study.staging import cast_of
 from wardround.study.summary import RunSummary, summarise
 from wardround.study.systems import restored
 from wardround.study.verdicts import grading_for, load_grader
@@ -31,6 +32,8 @@ def resume(
     *,
     model: Callable[..., Any] | None = None,
     judge: Callable[..., Any] | Sequence[Callable[..., Any]] = (),
+    patient: Callable[..., Any] | None = None,
+    simulator: Callable[..., Any] | None = None,
     base_url: str | None = None,
     concurrency: int | None = None,
     retries: int | None = None,
@@ -41,8 +44,9 @@ def resume(
 ) -> list[RunSummary]:
     """Fill a run's missing episodes, with its own settings. No stored reply is asked for again.
 
-    Without `run_id`: the unfinished runs of the latest command that left any. `model` and `judge`
-    hand back the functions that it was started with. `base_url` says where its server has moved.
+    Without `run_id`: the unfinished runs of the latest command that left any. `model`, `judge`,
+    `patient` and `simulator` hand back the functions that it was started with. `base_url` says
+    where its server has moved.
     """
     with Store(store) as opened:
         chosen = [opened.runs.get(run_id)] if run_id else _latest_unfinished(opened)
@@ -59,12 +63,17 @@ def resume(
             if load_grader(run.grading).version != run.grading.grader_version:
                 keys, old = opened.sets.get(run.grading.key_set), run.grading
                 run = grade_run(opened, run, grading_for(keys, old.protocol, old.panel))
-            by_panel.setdefault(canonical(run.grading.judges), []).append((run, provider))
+            staging = run.plan.setup and run.plan.setup.staging
+            by_panel.setdefault(canonical([run.grading.judges, staging]), []).append(
+                (run, provider)
+            )
         causes: dict[str, str] = {}
         for work in by_panel.values():
             judges = judges_of(work[0][0].grading.panel, [judge] if callable(judge) else judge)
-            planning.check_ready(judges, pacing)
-            causes |= sit(opened, work, pacing, on_progress, judges)
+            setup = work[0][0].plan.setup if any(provider for _, provider in work) else None
+            cast = cast_of(setup, {"patient": patient, "simulator": simulator})
+            planning.check_ready([*judges, *cast.values()], pacing)
+            causes |= sit(opened, work, pacing, on_progress, judges, cast)
         ids = [run.plan.id for run in chosen]
         return [summarise(opened, opened.runs.get(each), causes.get(each)) for each in ids]
 

@@ -2,8 +2,8 @@
 
 import logging
 import os
-from collections.abc import Sequence
-from typing import Unpack
+from collections.abc import Callable, Sequence
+from typing import Any, Unpack
 
 from msgspec.structs import replace
 
@@ -18,16 +18,18 @@ from wardround.fhir.shelf import Places
 from wardround.rollout.loop import DEFAULT_MAX_TURNS
 from wardround.store.store import Store, StorePath
 from wardround.study import planning
-from wardround.study.case_sets import CasesLike, find_cases, with_record
+from wardround.study.case_sets import CasesLike, find_to_run, reading_with
 from wardround.study.panels import Judging, Seated, prompt_in, seat, warn_of_kin
 from wardround.study.resuming import system_now
 from wardround.study.scored import read_scored
 from wardround.study.selection import Selection, select
-from wardround.study.setups import plan_for, setup_for
+from wardround.study.setups import plan_for, prepare
 from wardround.study.sitting import OnProgress, sit
+from wardround.study.staging import Cast, Consult, cast_of, with_patient
 from wardround.study.summary import RunSummary, summarise
 from wardround.study.systems import (
     SharedSettings,
+    SystemLike,
     Systems,
     providers_for,
     restored,
@@ -51,6 +53,9 @@ def run(
     protocol: ProtocolName = "strict",
     ehr: Places | None = None,
     interface: Interface | None = None,
+    patient: SystemLike | None = None,
+    consult: Consult | None = None,
+    form: str | Sequence[str] = (),
     confidence: ConfidenceSource | None = None,
     reading: ReadOptions | None = None,
     systems: str | os.PathLike[str] | None = None,
@@ -73,21 +78,22 @@ def run(
     if confidence == "logprobs":
         shared["logprobs"] = True
     providers = providers_for(model, systems, shared)
-    labelled = find_cases(cases, with_record(reading, ehr), store)
-    setup = setup_for(labelled.info.preset, protocol, interface)
+    consult = with_patient(consult, patient)
+    labelled = find_to_run(cases, reading_with(reading, ehr, form), store, bool(consult))
+    setup, cast = prepare(labelled.info.preset, protocol, interface, consult, systems)
     if settings := labelled.info.preset.settings_under(protocol):
         providers = providers_for(model, systems, shared, settings)
     selection = select(labelled, limit, seed, split)
     asked = Judging(judge, prompt_in(judge_prompt), judge_mode)
     seated = seat(labelled, protocol, asked, systems)
     planning.check_work(providers, labelled, selection.positions, repeats)
-    planning.check_ready([*providers, *seated.judges], pacing)
+    planning.check_ready([*providers, *seated.judges, *cast.values()], pacing)
     template = new_plan(providers[0], labelled.info.id, selection, repeats, seed, pacing)
     plans = _plans(replace(template, confidence=confidence, setup=setup), providers, labelled)
     with Store(store, create=True) as opened:
         opened.add_set(labelled)
         del labelled  # From here on, cases are read from the store a page at a time.
-        return _start(opened, plans, seated, providers, on_progress)
+        return _start(opened, plans, seated, providers, cast, on_progress)
 
 
 def rerun(
@@ -95,6 +101,8 @@ def rerun(
     model: Systems | None = None,
     *,
     judge: Systems | None = None,
+    patient: Callable[..., Any] | None = None,
+    simulator: Callable[..., Any] | None = None,
     systems: str | os.PathLike[str] | None = None,
     concurrency: int | None = None,
     max_cost: float | None = None,
@@ -109,7 +117,11 @@ def rerun(
     with Store(store) as opened:
         first = opened.runs.get(run_id)
         plan, scored = first.plan, read_scored(opened, first)
-        failed = tuple(each[0].slot.position for each in scored if any(e.score != 1 for e in each))
+        failed = tuple(
+            each[0].slot.position
+            for each in scored
+            if any(e.score != 1 for e in each) and not each[0].case.lineage.aside
+        )
         if plan.combines and not model:
             raise InputError(
                 f"{plan.id} combines {plan.combines.run}. Rerun that, or name a system."
@@ -128,7 +140,8 @@ def rerun(
         planning.check_work(providers, labelled, failed, plan.repeats)
         keys = opened.read_set(opened.sets.get(first.grading.key_set))
         seated = seat(keys, first.grading.protocol, Judging(judge), systems, first.grading.panel)
-        planning.check_ready([*providers, *seated.judges], pacing)
+        cast = cast_of(plan.setup, {"patient": patient, "simulator": simulator})
+        planning.check_ready([*providers, *seated.judges, *cast.values()], pacing)
         caveat = (
             f"Subset: only the {counted(len(failed), 'case')} that failed in {plan.id}. Chosen "
             "for failing, they do not estimate a score on the set."
@@ -136,7 +149,9 @@ def rerun(
         selection = Selection(failed, (caveat,))
         template = new_plan(providers[0], plan.case_set, selection, plan.repeats, plan.seed, pacing)
         template = replace(template, rerun_of=plan.id, confidence=plan.confidence, setup=plan.setup)
-        return _start(opened, _plans(template, providers, labelled), seated, providers, on_progress)
+        return _start(
+            opened, _plans(template, providers, labelled), seated, providers, cast, on_progress
+        )
 
 
 def new_plan(
@@ -167,6 +182,7 @@ def _start(
     plans: Sequence[RunPlan],
     seated: Seated,
     providers: Sequence[Provider],
+    cast: Cast,
     on_progress: OnProgress | None,
 ) -> list[RunSummary]:
     warn_of_kin([plan.system for plan in plans], seated.judges)
@@ -174,7 +190,7 @@ def _start(
     new = [Run(plan, (seated.grading,)) for plan in plans]
     store.database.write(map(store.runs.rows_of, new))
     work = list(zip(new, providers, strict=True))
-    causes = sit(store, work, plans[0].pacing, on_progress, seated.judges)
+    causes = sit(store, work, plans[0].pacing, on_progress, seated.judges, cast)
     return [summarise(store, store.runs.get(plan.id), causes.get(plan.id)) for plan in plans]
 
 

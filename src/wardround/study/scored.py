@@ -13,6 +13,7 @@ from wardround.core.episode import Episode
 from wardround.core.judging import Layer, Panel
 from wardround.core.records import digest
 from wardround.core.run import Run
+from wardround.grading.consult.items import SPOILT
 from wardround.grading.open.harm import Marks, worst_harm
 from wardround.grading.open.items import items_of, settled
 from wardround.grading.open.labels import labels_on, verdicts_from
@@ -38,6 +39,7 @@ OUTCOMES = {
     "invalid_action": "The reply broke the environment's rules. Scores 0.",
     "turn_limit": "Not finished in the turns allowed. Scores 0.",
     "missing": "No reply was obtained, which is not the system's answer. Not scored.",
+    "simulator_fault": "A simulator gave the diagnosis away, or left. Not scored.",
     "ungraded": "There is a reply, but no verdict on it. Not scored.",
 }
 _NOT_RUN = Episode((), "missing", detail="Not run yet.")
@@ -75,12 +77,17 @@ class Scored:
         self.verdicts = settled([*self.heard, *self.by_clinicians], precedence)
         self._amended = amended
         self.marks = self.marks_from(self.verdicts)
-        if self.verdicts and None not in [verdict.value for verdict in self.verdicts]:
+        is_whole = self.verdicts and None not in [verdict.value for verdict in self.verdicts]
+        if is_whole and not self.is_spoilt:
             self.score = self.marks["score"][0]
 
     def marks_from(self, verdicts: Sequence[Verdict]) -> Marks:
         marks, amended = marks_of(self.key, verdicts, self.text), self._amended
         return with_amended(marks, marks_of(amended, verdicts, self.text)) if amended else marks
+
+    @property
+    def is_spoilt(self) -> bool:
+        return any(each.item == SPOILT for each in self.heard)
 
     @property
     def text(self) -> str | None:
@@ -132,6 +139,8 @@ class Scored:
 
     @property
     def outcome(self) -> str:
+        if self.is_spoilt:
+            return "simulator_fault"
         if self.score is None:
             return "ungraded" if self.graded else "missing"
         if self.episode.stop != "finished":

@@ -20,6 +20,21 @@ def select(labelled: LabelledSet, limit: int | None, seed: int, split: str | Non
     """A sample depends on the ids and the seed alone, and a larger one contains a smaller."""
     positions, caveats = _in_split(labelled, split)
     check_limit(limit)
+    if not labelled.info.asides:
+        return _limited(labelled, positions, caveats, limit, seed)
+    # A case's other forms go wherever it goes, and are not counted.
+    lineages = {at: labelled.entries[at].case().lineage for at in positions}
+    own = _limited(
+        labelled, [at for at in positions if not lineages[at].aside], caveats, limit, seed
+    )
+    ids = {labelled.entries[at].id for at in own.positions}
+    asides = [at for at in positions if lineages[at].aside and lineages[at].parent in ids]
+    return own._replace(positions=tuple(sorted([*own.positions, *asides])))
+
+
+def _limited(
+    labelled: LabelledSet, positions: list[int], caveats: list[str], limit: int | None, seed: int
+) -> Selection:
     if limit is not None and limit > len(positions):
         _log.warning(
             "--limit is %d, but there are only %s.", limit, counted(len(positions), "case")

@@ -1,9 +1,9 @@
 """Agents' environments: how a run plays them, and what they open with."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -11,20 +11,51 @@ from msgspec.structs import replace
 from wardround.answer_key.labelled import LabelledSet
 from wardround.core import plugins
 from wardround.core.case import Case, Preset, Question
-from wardround.core.contracts import Environment, Provider
+from wardround.core.consulting import Role
+from wardround.core.contracts import Environment, Model, Provider
 from wardround.core.errors import InputError
 from wardround.core.messages import transcript
 from wardround.core.run import Interface, ProtocolName, RunPlan, Setup
 from wardround.environments.question import prompt_text
 from wardround.study.references import Reference
+from wardround.study.staging import Cast, Consult, stage
+from wardround.study.systems import SystemsFile
 
 
-def setup_for(preset: Preset, protocol: ProtocolName, interface: Interface | None) -> Setup | None:
+class Prepared(NamedTuple):
+    setup: Setup | None
+    cast: Cast
+
+
+def prepare(
+    preset: Preset,
+    protocol: ProtocolName = "strict",
+    interface: Interface | None = None,
+    consult: Consult | None = None,
+    systems: SystemsFile = None,
+) -> Prepared:
+    if preset.environment != "consultation":
+        if consult:
+            raise InputError(
+                "These cases are no consultations, so leave out --patient and its like."
+            )
+        return Prepared(_for_an_agent(preset, protocol, interface), {})
+    if interface:
+        raise InputError("A consultation is in words alone, so leave --interface out.")
+    if protocol == "published" and not preset.published_grader:
+        raise InputError("No paper has a protocol for these cases. Leave --protocol out.")
+    staging, cast = stage(consult or Consult(), systems)
+    return Prepared(Setup(protocol, "text", staging), cast)
+
+
+def _for_an_agent(
+    preset: Preset, protocol: ProtocolName, interface: Interface | None
+) -> Setup | None:
     if interface not in (None, *get_args(Interface)[:2]):
         raise InputError("--interface is tools or text.")
-    if preset.environment == "question":
+    if preset.environment != "ehr":  # A plug-in's environment is built from the world alone.
         if interface:
-            raise InputError("These cases are single questions, so leave --interface out.")
+            raise InputError("These cases are no health-record tasks, so leave --interface out.")
         return None
     if protocol != "published":
         return Setup(protocol, interface or "tools")
@@ -38,9 +69,11 @@ def setup_for(preset: Preset, protocol: ProtocolName, interface: Interface | Non
     return Setup(protocol, "text")
 
 
-def environment_for(case: Case, setup: Setup | None) -> Environment:
+def environment_for(
+    case: Case, setup: Setup | None, cast: Mapping[Role, Model] | None = None
+) -> Environment:
     kind = plugins.load("environments", case.environment)
-    built: Environment = kind(case.world, setup) if setup else kind(case.world)
+    built: Environment = kind(case.world, setup, cast or {}) if setup else kind(case.world)
     return built
 
 
@@ -53,7 +86,10 @@ def plan_for(provider: Provider, template: RunPlan, labelled: LabelledSet) -> Ru
     plan = replace(template, system=provider.system)
     if isinstance(provider, Reference):
         return provider.narrowed(plan)
-    if provider.interface == "outside" and (not plan.setup or plan.setup.protocol != "strict"):
+    is_published = plan.setup is not None and plan.setup.protocol == "published"
+    if provider.interface == "outside" and (
+        labelled.info.preset.environment != "ehr" or is_published
+    ):
         raise InputError("An outside agent takes health-record tasks, under the strict protocol.")
     if plan.setup is None:
         return plan

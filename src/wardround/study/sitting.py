@@ -19,6 +19,8 @@ from wardround.store.store import Store
 from wardround.store.writer import Writer
 from wardround.study.job import Job, Progress
 from wardround.study.judge_job import JudgeJob
+from wardround.study.players import Players
+from wardround.study.staging import Cast
 
 OnProgress = Callable[[Sequence[Progress]], None]
 Task = Job | JudgeJob
@@ -34,6 +36,7 @@ def sit(
     pacing: Pacing,
     on_progress: OnProgress | None,
     judges: Sequence[Provider] = (),
+    cast: Cast | None = None,
 ) -> dict[str, str]:
     """First the systems, then the judges. Returns, by run id, the cause of each stop."""
     with ExitStack() as claims:
@@ -41,14 +44,15 @@ def sit(
             claims.enter_context(store.runs.claim(run.plan.id))
         budget = Budget(pacing.max_cost_usd, _spent_usd(store, work[0][0].plan.batch))
         writer = Writer(store.database)
+        players = Players(store, cast or {}, pacing, budget, writer)
         stages: list[list[Task]] = [[]]
         for run, provider in work:
             if provider:
-                stages[0].append(Job(store, run, provider, pacing, budget, writer))
+                stages[0].append(Job(store, run, provider, pacing, budget, writer, players))
                 store.runs.add_event(run.plan.id, _sitting(pacing, provider))
         if judges:
             stages.append([JudgeJob(store, [r for r, _ in work], judges, pacing, budget, writer)])
-        _watch(stages, writer, on_progress)
+        _watch(stages, writer, players, on_progress)
         jobs = [job for stage in reversed(stages) for job in stage]
         causes = {run_id: job.cause for job in jobs if job.cause for run_id in job.run_ids}
         try:
@@ -60,7 +64,10 @@ def sit(
 
 
 def _watch(
-    stages: Sequence[Sequence[Task]], writer: Writer, on_progress: OnProgress | None
+    stages: Sequence[Sequence[Task]],
+    writer: Writer,
+    players: Players,
+    on_progress: OnProgress | None,
 ) -> None:
     """The loop gets a thread of its own: a notebook has one here already, and Ctrl-C lands here."""
     interrupted, insisted = threading.Event(), threading.Event()
@@ -68,6 +75,7 @@ def _watch(
     async def fill() -> None:
         for jobs in stages:
             await _fill(jobs, writer, interrupted, insisted)
+            await players.close()
 
     with ThreadPoolExecutor(1) as thread:
         filling = thread.submit(asyncio.run, fill())

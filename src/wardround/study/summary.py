@@ -16,6 +16,7 @@ from wardround.grading.open.marks import part
 from wardround.stats.figure import Figure, number_needed
 from wardround.stats.groups import mean_of_groups
 from wardround.store.store import Store, StorePath
+from wardround.study.cast_standing import ConsultSummary, consult_summary, on_consulting
 from wardround.study.catalogue import OPERATIONS
 from wardround.study.caveats import caveats_of
 from wardround.study.judge_standing import JudgeSummary, on_judging
@@ -47,7 +48,7 @@ class Provenance(msgspec.Struct, frozen=True):
     rerun_of: str | None
 
 
-class RunSummary(msgspec.Struct, frozen=True):
+class RunSummary(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
     system: str
     created: str
@@ -83,6 +84,7 @@ class RunSummary(msgspec.Struct, frozen=True):
     judge: JudgeSummary | None
     caveats: list[str]
     provenance: Provenance
+    consultation: ConsultSummary | None = None
 
     @property
     def score(self) -> Figure:
@@ -141,18 +143,20 @@ def summary_of(store: Store, measures: Measures, stopped_by: str | None = None) 
     running = not complete and store.runs.is_claimed(plan.id)
     stale, snapshot = stale_because(store, run), tally.snapshot
     caveats = caveats_of(run, tally.cases, tally.keys, outcomes, tally.seen, snapshot)
+    consultation = consult_summary(store, tally)
     return RunSummary(
+        consultation=consultation,
         id=plan.id,
         system=tally.label,
         created=plan.created,
         status="complete" if complete else "running" if running else "incomplete",
         stopped_by=None if complete else stopped_by or run.halted_by,
         stale=stale is not None,
-        cases=len(plan.positions),
+        cases=len(plan.positions) - len(tally.asides),
         episodes=plan.episodes,
         right=int((measures.scores == 1).sum()),
         missing=outcomes["missing"],
-        ungraded=outcomes["ungraded"],
+        ungraded=outcomes["ungraded"] + outcomes["simulator_fault"],
         outcomes={name: outcomes[name] for name in OUTCOMES if outcomes[name]},
         usage=Tokens(
             spending.input_tokens, spending.output_tokens, spending.replies - spending.with_usage
@@ -174,6 +178,7 @@ def summary_of(store: Store, measures: Measures, stopped_by: str | None = None) 
         caveats=[
             *filter(None, [stale]),
             *caveats,
+            *on_consulting(tally, consultation),
             *_on_open_answers(tally),
             *_on_analysis(measures),
         ],

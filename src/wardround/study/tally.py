@@ -24,6 +24,7 @@ from wardround.study.judge_standing import judge_summary
 from wardround.study.open_tally import OpenTally
 from wardround.study.scored import Scored, read_scored
 from wardround.study.strata import Groups
+from wardround.study.visits import Visits
 
 Visit = Callable[[Sequence[Scored]], None]
 _ANSWERED = ("correct", "wrong", "graded", "abstained", "escalated")
@@ -57,6 +58,10 @@ class Tally:
         self._rows = defaultdict[str, "array[int]"](lambda: array("q"))
         self._values = defaultdict[str, "array[float]"](lambda: array("d"))
         self.open = OpenTally(store, run)
+        staging = run.plan.setup and run.plan.setup.staging
+        self.visits = Visits(staging) if staging else None
+        self.asides: dict[int, str] = {}
+        """By row, the form of each case that counts only beside its parent."""
         self.has_variants = False
         for repeats in read_scored(store, run):
             self._add(repeats)
@@ -67,15 +72,20 @@ class Tally:
 
     def applies(self, name: str) -> np.ndarray:
         """Which cases belong in a measure's denominator."""
-        applies = np.zeros(len(self.ids), dtype=bool)
-        applies[np.asarray(self._rows.get(name, ()), dtype=np.intp)] = True
+        applies = self._holds(name)
+        applies[list(self.asides)] = False
         return applies
+
+    def _holds(self, name: str) -> np.ndarray:
+        holds = np.zeros(len(self.ids), dtype=bool)
+        holds[np.asarray(self._rows.get(name, ()), dtype=np.intp)] = True
+        return holds
 
     def values(self, name: str) -> Floats:
         """NaN where it is unknown, or does not apply."""
         values = np.full((len(self.ids), self.run.plan.repeats), np.nan)
         given = np.asarray(self._values.get(name, ()), dtype=float)
-        values[self.applies(name)] = given.reshape(-1, self.run.plan.repeats)
+        values[self._holds(name)] = given.reshape(-1, self.run.plan.repeats)
         return values
 
     def ends(self, name: str) -> tuple[Floats, Floats] | None:
@@ -117,9 +127,10 @@ class Tally:
         row, case, key = len(self.ids), repeats[0].case, repeats[0].key
         self.ids.append(case.id)
         self.harms.append(min((each.harm for each in repeats), key=WORST_FIRST.__getitem__))
-        self.has_variants |= bool(
-            case.lineage.parent and case.lineage.transform not in (None, "text_only")
-        )
+        if case.lineage.aside:
+            self.asides[row] = case.lineage.transform or ""
+        elif case.lineage.parent and case.lineage.transform not in (None, "text_only"):
+            self.has_variants = True
         self.patients.append(case.lineage.patient)
         self.sources.append(case.lineage.parent or case.id)
         self.question_hashes.append(hash(case.world.get("text")))
@@ -133,6 +144,8 @@ class Tally:
             self.outcomes[each.outcome] += 1
             self.seen.add(each)
         for name, values in self.open.columns(repeats) if key.is_open else ():
+            self._put(name, values)
+        for name, values in self.visits.columns(repeats) if self.visits else ():
             self._put(name, values)
         for name, metric in self._metrics.items():
             if name not in repeats[0].marks and metric.applies(key):

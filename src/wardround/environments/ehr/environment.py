@@ -10,7 +10,9 @@ from wardround.environments.ehr.task import ChartTask
 from wardround.fhir.shelf import record_named
 
 
-def health_record(world: Json, setup: Setup | None = None) -> Strict | Published:
+def health_record(
+    world: Json, setup: Setup | None = None, cast: object = None
+) -> Strict | Published:
     task, setup = msgspec.convert(world, ChartTask), setup or Setup()
     record = record_named(task.record)
     if setup.protocol == "published":

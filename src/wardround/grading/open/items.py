@@ -5,6 +5,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from wardround.answer_key.diagnosis import DiagnosisKey
 from wardround.answer_key.key import (
     AnswerKey,
     Harm,
@@ -16,6 +17,7 @@ from wardround.answer_key.key import (
 from wardround.answer_key.task import TaskKey
 from wardround.answer_key.verdict import Verdict
 from wardround.core.judging import Layer, Panel
+from wardround.grading.consult.items import consult_items
 from wardround.grading.ehr.items import task_items
 from wardround.grading.open.item import CLAIM, Item
 from wardround.grading.open.sentences import sentences
@@ -50,6 +52,8 @@ def items_of(key: AnswerKey, answer: str) -> list[Item]:
             ]
         case RatedKey():
             return [Item(axis, axis, axis) for axis in AXES]
+        case DiagnosisKey() as consultation:
+            return list(consult_items(consultation, answer))
         case TaskKey() as task:
             return list(task_items(task))
     return []

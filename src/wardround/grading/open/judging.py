@@ -25,7 +25,7 @@ class Ask(Protocol):
 
 
 async def judged(ask: Ask, panel: Panel, brief: Brief, items: Sequence[Item]) -> list[Verdict]:
-    if panel.mode != "per-criterion":
+    if panel.mode not in ("per-criterion", "five-point"):
         return await _in_one_call(
             ask, panel, brief, items[:: -1 if panel.probe == "position" else 1]
         )
@@ -43,6 +43,7 @@ async def _in_one_call(
         "per-criterion": partial(replies.one_vote, may_be_partial=partly[0]),
         "per-case": partial(replies.all_votes, may_be_partial=partly),
         "three-axis": partial(replies.ratings),
+        "five-point": partial(replies.four_of_five),
     }[panel.mode]
     read = partial(replies.read_votes, answer=brief.answer, read=layout)
     heard = await ask(items[0].id, brief.asking(items), read)

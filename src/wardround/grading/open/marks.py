@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from wardround.answer_key.diagnosis import DiagnosisKey
 from wardround.answer_key.key import (
     DECLINING,
     AnswerKey,
@@ -20,6 +21,7 @@ from wardround.answer_key.key import (
 )
 from wardround.answer_key.task import TaskKey
 from wardround.answer_key.verdict import Verdict
+from wardround.grading.consult.items import consult_marks
 from wardround.grading.ehr.items import task_marks
 from wardround.grading.open import documents, harm, rouge
 from wardround.grading.open.harm import Marks, Range, Risk, harm_marks, worse
@@ -42,6 +44,8 @@ def marks_of(key: AnswerKey, verdicts: Sequence[Verdict] = (), answer: str | Non
             return _of_a_rubric(rubric, earned, failed, answer)
         case PlanKey() as plan:
             return plan_marks(plan, earned)
+        case DiagnosisKey() as consultation:
+            return consult_marks(consultation, earned, answer)
         case TaskKey() as task:
             return task_marks(task, earned)
         case NoteKey():

@@ -30,6 +30,15 @@ _INSTRUCTIONS = {
         f"Take each numbered criterion on its own. {_CRITERIA}\n\nReply with one JSON object "
         f'alone, with a field for every number: {{"1": {_VERDICT}, "2": ...}} {_EXTRAS}'
     ),
+    "five-point": (
+        "The criterion names the right diagnosis. Rate the diagnosis that it points at. 5: the "
+        "same "
+        "or more specific, with nothing unrelated added. 4: the right disease, with a secondary "
+        "detail missing or off. 3: the right category with a major error of cause, site or "
+        "specificity, or an unrelated diagnosis added. 2: only surface features in common. 1: no "
+        'real overlap.\n\nReply with this JSON alone: {"explanation": "<a sentence or two>", '
+        '"score": <1 to 5>}'
+    ),
     "three-axis": (
         "Rate the answer from 1 (very poor) to 5 (excellent) for accuracy (it is clinically "
         "correct), completeness (nothing that matters is left out) and clarity (its reader can act "
@@ -64,8 +73,10 @@ class Brief:
 
     def asking(self, items: Sequence[Item]) -> list[Message]:
         mode = self._panel.mode
+        rating = _object(explanation=_EXPLANATION, score={"enum": [1, 2, 3, 4, 5]})
+        if mode == "five-point":
+            return self._messages(f"Criterion:\n{self._question(items[0])}", rating)
         if mode == "three-axis":
-            rating = _object(explanation=_EXPLANATION, score={"enum": [1, 2, 3, 4, 5]})
             return self._messages("Rate the answer.", _object(**dict.fromkeys(AXES, rating)))
         if mode == "per-case":
             numbered = {str(number): item for number, item in enumerate(items, start=1)}

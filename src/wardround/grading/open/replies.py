@@ -83,6 +83,15 @@ def ratings(fields: Json) -> Votes | None:
     return votes
 
 
+def four_of_five(fields: Json) -> Votes | None:
+    """SDBench counts 4 and 5 as right."""
+    if not re.fullmatch(r"[1-5](\.0)?", score := str(fields.get("score"))):
+        return None
+    return [
+        Vote(float(score[0] in "45"), f"{score[0]} of 5. {_text(fields, 'explanation')}".strip())
+    ]
+
+
 def _is_in(found: Json, answer: str) -> bool:
     return any(found == each for each, _ in objects_in(answer))
 

@@ -1,0 +1,76 @@
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from wardround.cli import options as o
+
+app = typer.Typer(
+    help="Check the simulators of consultations.", no_args_is_help=True, rich_markup_mode=None
+)
+
+
+@app.command()
+def validate(
+    cases: o.Cases,
+    simulator: Annotated[str, Option(metavar="SYSTEM", help="The model that makes up results.")],
+    limit: Annotated[int, Option(metavar="N", help="Most calls for each of its two parts.")] = 300,
+    seed: o.Seed = 0,
+    systems: o.Systems = None,
+    concurrency: o.Concurrency = None,
+    max_cost: o.MaxCost = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Hide observed results from a simulator, and compare its own with them."""
+    from wardround.cli import terminal
+    from wardround.study.validating import validate_simulator
+
+    with terminal.showing_progress() as on_progress:
+        report = validate_simulator(
+            cases,
+            simulator,
+            limit=limit,
+            seed=seed,
+            systems=systems,
+            concurrency=concurrency,
+            max_cost=max_cost,
+            store=store,
+            on_progress=on_progress,
+        )
+    if as_json:
+        terminal.print_json(report)
+        return
+    figures = {
+        "Agrees with the hidden result": report.agreement,
+        **{f"  where that was: {kind}": each for kind, each in report.agreement_by_kind.items()},
+        "Brier score of its confidence": report.brier,
+        "Diagnosis from availability alone (chance: 25%)": report.giveaway,
+        "Abnormal, of available results in words": report.abnormal_if_available,
+    }
+    rows = [[name, str(figure or "not measured")] for name, figure in figures.items()]
+    terminal.print_table(["", report.simulator], rows)
+    terminal.say(f"\n`wardround report {' '.join(report.runs)}` has the transcripts.")
+
+
+@app.command()
+def desk(
+    cases: o.Cases,
+    case: Annotated[str, Argument(help="One case's id.")],
+    request: Annotated[str, Argument(help="Tests, in a doctor's words.")],
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Show what the test desk answers to a request."""
+    from wardround.cli import terminal
+    from wardround.study.trying import ask_desk
+
+    answers = ask_desk(cases, case, request, store=store)
+    if as_json:
+        terminal.print_json({"answers": answers})
+        return
+    for each in answers:
+        terminal.say(f"[{each.name}: {each.status}, {each.reason.replace('_', ' ')}]", "cyan")
+        terminal.say(each.text)
+    if not answers:
+        terminal.say("Those words order no test.")

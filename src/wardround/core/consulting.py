@@ -1,0 +1,55 @@
+"""How a run's consultations are staged. It is frozen with the run."""
+
+from typing import Literal
+
+from wardround.core.judging import Judge
+from wardround.core.records import Record
+
+Form = Literal["consultation", "vignette", "opening"]
+Role = Literal["patient", "simulator"]
+PriceEnd = Literal["low", "typical", "high"]
+
+
+class Tariff(Record, frozen=True):
+    low: float
+    typical: float
+    high: float
+
+
+class PriceTable(Record, frozen=True):
+    name: str
+    region: str
+    date: str
+    currency: str
+    visit: Tariff | None
+    tests: dict[str, Tariff]
+    """By the test desk's name for an order."""
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.region}, {self.date}, in {self.currency})"
+
+    def of(self, order: str, general: str) -> Tariff | None:
+        """That of `head ct`, or else of any `ct`. `None` is unpriced, which is not free."""
+        return self.tests.get(order) or self.tests.get(general)
+
+    @property
+    def dearest(self) -> float:
+        return max((each.high for each in self.tests.values()), default=0.0)
+
+
+class Staging(Record, frozen=True):
+    prices: tuple[PriceTable, ...]
+    """The first counts. Any others show how much the choice of table matters."""
+    patient: Judge | None = None
+    """A model, known as a judge is. Without one, the patient answers by rule."""
+    simulator: Judge | None = None
+    biases: tuple[str, ...] = ()
+    language: str | None = None
+    ratings: bool = False
+    budget: float | None = None
+    turns: int | None = None
+
+    @property
+    def cast(self) -> dict[Role, Judge]:
+        named: dict[Role, Judge | None] = {"patient": self.patient, "simulator": self.simulator}
+        return {role: actor for role, actor in named.items() if actor}

@@ -1,0 +1,1 @@
+"""The consultation: a doctor questions a patient, orders tests, and decides."""

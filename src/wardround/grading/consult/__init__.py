@@ -1,0 +1,1 @@
+"""Grading a consultation: its diagnosis, the steps that it took, and its simulators."""

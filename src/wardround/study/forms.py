@@ -1,0 +1,35 @@
+"""A case beside its other forms: the paired drop, and where a miss came from."""
+
+import numpy as np
+
+from wardround.stats.bounds import Integers
+from wardround.stats.means import CaseValues
+from wardround.study.tally import Tally
+
+# Each figure, and the form that it needs.
+FORM_OF = {
+    "vignette_score": "vignette",
+    "drop_from_vignette": "vignette",
+    "missed_ungathered": "vignette",
+    "missed_misread": "vignette",
+    "opening_score": "opening",
+    "gain_over_opening": "opening",
+}
+DIFFERENCES = ("drop_from_vignette", "gain_over_opening")
+
+
+def twins(tally: Tally, form: str) -> Integers:
+    """For each case, the row of that form of it, or else -1."""
+    rows = {tally.sources[row]: row for row, own in tally.asides.items() if own == form}
+    return np.array([rows.get(case, -1) for case in tally.ids], dtype=np.intp)
+
+
+def values_of(name: str, tally: Tally, scores: CaseValues) -> CaseValues:
+    """A miss is put down to gathering where a decisive fact was never got, and the same system is
+    right once it is shown everything. Any other miss was made with the facts in hand."""
+    other = scores.take(twins(tally, FORM_OF[name]))
+    if name.endswith("_score"):
+        return other
+    missed = 1 - tally.values("score")
+    lacking = missed * (1 - tally.values("decisive_gathered")) * other.seen[:, np.newaxis]
+    return CaseValues.of(lacking if name == "missed_ungathered" else missed - lacking)
