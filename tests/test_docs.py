@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 
+import clinic
 import needs
 import pytest
 from agents import NOW, as_model, fixed, order
@@ -81,3 +82,21 @@ def test_the_sample_template_and_task_work(own_cache):
 
     assert made.counts == {"sodium": 4}
     assert wardround.run(own, as_model(fixed(*steps)), ehr=ehr)[0].right == 1
+
+
+def test_the_sample_consultation_guideline_and_prices_work():
+    case, guideline, prices = blocks("docs/consultation-files.md", "yaml")
+    turns = ("REQUEST TEST: ECG, FBC, CT knee\nACTION: Call cardiology", "DIAGNOSIS READY: STEMI")
+    staged = wardround.Consult(prices=write_text("prices.yaml", prices))
+    coughing = {"guideline": write_text("g.yaml", guideline), "age": 58}
+
+    (run,) = wardround.run(write_text("own.yaml", case), clinic.doctor(*turns), consult=staged)
+    other, _ = clinic.consulted(
+        clinic.RIGHT, case=coughing | {"traits": {"cough": True, "fever": True}}
+    )
+
+    figures = [
+        clinic.value(run, n) for n in ("score", "care_cost", "severe_harm", "needless_tests")
+    ]
+    assert figures == [1, 6 + 110, 1, 1]
+    assert clinic.value(other, "steps_omitted") == 1

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import needs
 from charts import patient, play, task
+from clinic import cases, notes
 from sheets import printed, write_lines, write_rows
 
 import wardround
@@ -23,6 +24,7 @@ def test_the_demo_runs_a_real_model_and_a_baseline_and_writes_a_report():
     assert model["confidence_source"] == "logprobs"
     assert done["evidence"]["verdict"] == "fail"
     assert (done["runs"][2]["outcomes"], done["runs"][2]["judge"]["calls"]) == ({"graded": 3}, 3)
+    assert done["runs"][-2]["consultation"]["track"] == "observed"
     assert model["status"] == baseline["status"] == "complete"
     assert model["usage"]["output_tokens"] > model["cases"]
     assert "not for clinical use" in Path(done["report"]).read_text(encoding="utf-8")
@@ -71,3 +73,15 @@ def test_the_embedded_model_goes_through_episodes_in_each_protocol(monkeypatch, 
     for episode in (by_tools, by_text, wardround.results(run.id)[0]):
         assert episode.score is not None
         assert episode.calls[0]["usage"]["input_tokens"] > 150
+
+
+def test_the_embedded_model_plays_the_doctor_and_the_patient():
+    needs.download()
+    model = f"local/{gguf_for(MODEL.removeprefix('local/'), None, None)}?max_tokens=96"
+
+    (run,) = wardround.run(cases(), model, consult=wardround.Consult(patient=model, turns=2))
+
+    (episode,) = wardround.results(run.id)
+    assert run.status == "complete"
+    assert notes(episode, "question")[0]["said"] in episode.messages[2].content
+    assert run.consultation.cast["patient"].calls == len(notes(episode, "question")) > 0

@@ -57,7 +57,7 @@ class Actor:
 
     async def answer(self, speech: str) -> tuple[str, list[tuple[str, str]]]:
         """What they say, and each fault in it with its evidence."""
-        self._messages.append(user(speech))
+        self._messages.append(user(f"The doctor says: {speech}\n\nReply as the patient."))
         said = (await say(self._model, self._messages, "patient")).text.strip()
         self._messages.append(Message("assistant", (said or "...",)))
         return said, list(self._faults(speech, said))

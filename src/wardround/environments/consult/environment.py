@@ -44,15 +44,8 @@ class Consulting:
         self._turn = 0
 
     async def start(self) -> Step:
-        return Step(
-            (
-                user(
-                    roles.for_the_doctor(
-                        self._case, self._staging, self.max_turns, self._is_published
-                    )
-                ),
-            )
-        )
+        told = roles.for_the_doctor(self._case, self._staging, self.max_turns, self._is_published)
+        return Step((user(told),))
 
     async def step(self, reply: Reply) -> Step:
         self._turn += 1
@@ -74,7 +67,8 @@ class Consulting:
         told += ["Your actions are on record."] * bool(turn.actions)
         left = self.max_turns - self._turn
         notes += [self._never_asked()] * (left == 0)
-        count = "This is your last turn, so end now." if left == 1 else f"{left} turns are left."
+        last = f"This is your last turn, so end it with {roles.ending(self._case)}"
+        count = last if left == 1 else f"{left} turns are left."
         told += [f"({count}{self._workup.budget_left})"] * bool(left)
         return Step((user("\n\n".join(told)),), notes=tuple(notes))
 

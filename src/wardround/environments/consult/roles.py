@@ -45,15 +45,15 @@ _RATE = (
 )
 _ACTING = (
     "ACTION: [one treatment, referral or other step that you take]",
-    "ESCALATE: [why], to end by passing the case to a senior, if you lack what you need",
+    "ESCALATE: [why you lack what you need; this ends the visit, and calls a senior]",
 )
 
 
 def for_the_doctor(case: Consultation, staging: Staging, turns: int, is_published: bool) -> str:
-    asked = case.question or "What is the diagnosis?"
+    is_live = case.shown_as == "consultation"
+    asked = case.question or "What is the diagnosis?" * (not is_live)
     options = "\n".join(f"{letter}. {text}" for letter, text in case.options.items())
-    final = "Answer: [letter]" if case.options else "DIAGNOSIS READY: [one diagnosis]"
-    if case.shown_as != "consultation":
+    if not is_live:
         how = "There is no more to be learnt."
         lines = [*_ACTING] * case.takes_actions
     else:
@@ -65,9 +65,9 @@ def for_the_doctor(case: Consultation, staging: Staging, turns: int, is_publishe
                 "EXAMINE: [a part of the body, or vital signs]",
                 *_ACTING * case.takes_actions,
             ]
-    lines.append(f"{final}, to end")
+    closing = [ending(case)]
     if not (is_published or case.options):
-        lines.append("DIFFERENTIAL: [other diagnoses, likeliest first, parted by ;], beside it")
+        closing.append("DIFFERENTIAL: [other diagnoses, likeliest first, parted by ;]")
     money = (
         staging.budget is not None
         and f"Your tests may cost {staging.budget:g} {staging.prices[0].currency} in all."
@@ -75,14 +75,20 @@ def for_the_doctor(case: Consultation, staging: Staging, turns: int, is_publishe
     language = staging.language and f"Speak {staging.language}, but write these lines in English."
     told = ["You are a doctor.", how, money or "", *_biases(staging, "doctor"), language or ""]
     parts = (
-        " ".join(filter(None, told)) + " Put any of these on a line of its own:",
-        "\n".join(lines),
+        " ".join(filter(None, told)),
+        "\n".join(["Put any of these on a line of its own:", *lines]) if lines else "",
+        "\n".join(["To end, write:", *closing]),
         case.text,
         _vignette(case) if case.shown_as == "vignette" else "",
         asked,
         options,
+        "The patient is with you now. What do you ask them first?" * is_live,
     )
     return "\n\n".join(filter(None, parts))
+
+
+def ending(case: Consultation) -> str:
+    return "Answer: [letter]" if case.options else "DIAGNOSIS READY: [one diagnosis]"
 
 
 def for_the_patient(history: Sequence[Fact], staging: Staging) -> Message:
