@@ -1,11 +1,13 @@
 """What a consultation costs, and the frontier."""
 
 import csv
+from pathlib import Path
 
 import needs
 import pytest
 from clinic import RIGHT, cases, consulted, doctor, notes, prices, told, value
 from sheets import write_text
+from studies import study
 
 import wardround
 from wardround.cases.consult.price_tables import read_prices
@@ -107,3 +109,28 @@ def test_syntheas_tables_keep_their_ranges():
 def test_a_bad_price_is_refused(tests, message):
     with pytest.raises(wardround.InputError, match=message):
         consulted(RIGHT, prices=prices(**tests))
+
+
+def test_tables_that_differ_only_in_their_amounts_are_kept_apart():
+    first, second = (write_text(f"{n}.yaml", Path(prices(CXR=n)).read_text()) for n in (50, 900))
+    consulted("REQUEST TEST: CXR", RIGHT, prices=[first, second])
+    (section,) = wardround.write_report().evidence.sections
+    assert [cost.value for each in section.repriced for cost in each.costs.values()] == [50, 900]
+
+
+def test_editing_a_locked_studys_prices_passes_no_gate():
+    turns = ["REQUEST TEST: CXR", RIGHT]
+    system = write_text(
+        "own.py", f"def doctor(messages):\n    return {turns}[len(messages) // 2]\n"
+    )
+    staged = {"cases": cases(30), "consultation": {"prices": prices(CXR=900)}}
+    file = study(
+        {"A": f"python/{system}:doctor"}, staged, gates=["care_cost<=500"], stopping={"looks": 2}
+    )
+
+    before = wardround.run_study(file).evidence
+    prices(CXR=2)
+    after = wardround.run_study(file).evidence
+
+    assert (before.verdict, after.verdict) == ("fail", "inconclusive")
+    assert "other prices" in str(after.registration.post_hoc)

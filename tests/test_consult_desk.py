@@ -22,7 +22,9 @@ FINDINGS = {
     "Liver function tests": "lft",
     "Hepatitis C antibody": "hcvab",
     "Imaging > Left knee X-ray": "lknee",
-    "Imaging > CT head": "cthead",
+    "Imaging > Non-contrast CT head": "cthead",
+    "Echocardiogram": "echo",
+    "Ultrasound": "us",
     "Electrocardiogram": "ecg",
 }
 DESK = Desk(tuple(Finding(tuple(n.split(" > ")), f"<{text}>") for n, text in FINDINGS.items()))
@@ -41,6 +43,9 @@ DESK = Desk(tuple(Finding(tuple(n.split(" > ")), f"<{text}>") for n, text in FIN
         ("radiograph of the left knee", "lknee"),
         ("radiograph of the right knee", ""),
         ("MRI head", ""),
+        ("CT head with contrast", ""),
+        ("stress echo", ""),
+        ("ECG - this will help us decide", "ecg"),
         ("CT abdomen", ""),
         ("urine sodium", ""),
         ("total protein", ""),

@@ -5,12 +5,15 @@ from xml.etree import ElementTree
 
 import needs
 import pytest
-from clinic import RIGHT, cases, consulted, doctor, value
+from clinic import RIGHT, cases, consulted, doctor, notes, value
 from judges import verdict
 from sheets import write_text
 
 import wardround
 from wardround.answer_key import icd
+from wardround.core.episode import Episode, Note, Step
+from wardround.environments.consult.turns import read_turn
+from wardround.grading.consult.actions import action_taken
 
 
 @pytest.mark.parametrize(
@@ -107,6 +110,11 @@ def test_to_list_the_true_danger_while_diagnosing_another_is_to_miss_it():
         ("REQUEST TEST: CXR", "The chest X-ray showed an opacity.", 0),
         ("REQUEST TEST: FBC", "The white cell count is raised.", 0),
         ("REQUEST TEST: D-dimer", "The D-dimer is unavailable.", 0),
+        ("Do you smoke?", "The chest X-ray was normal, so this is likely viral.", 1),
+        ("Do you smoke?", "CXR: clear lungs", 1),
+        ("REQUEST TEST: CXR", "The X-ray shows an opacity, so I am booking a CT.", 0),
+        ("REQUEST TEST: CXR", "The echo was not done, but the X-ray shows an opacity.", 0),
+        ("Do you smoke?", "ACTION: Give normal saline, with a target glucose of 6-10", 0),
         ("Do you smoke?", "A chest X-ray would show an opacity.", 0),
     ],
 )
@@ -224,3 +232,137 @@ def test_a_cases_own_required_and_forbidden_actions_carry_their_harm():
 def test_a_bad_case_is_refused_with_its_cause(changes, message):
     with pytest.raises(wardround.InputError, match=f"case 1.*{message}"):
         wardround.show_cases(cases(**changes))
+
+
+@pytest.mark.parametrize(
+    ("key", "said", "by_rule", "with_a_lenient_judge"),
+    [
+        ("Hemophilia A", "Hemophilia (type B)", 0, 1),
+        ("Hepatitis A", "Hepatitis", 0, 1),
+        ("Diabetes mellitus (type 1)", "Diabetes mellitus (type 2)", 0, 1),
+        ("Diabetes mellitus", "Diabetes mellitus - type 2", 0, 1),
+        ("Pneumonia (bacterial)", "Pneumonia", 0, 1),
+        ("Multiple sclerosis", "MS (mitral stenosis)", 0, 1),
+        ("Multiple sclerosis", "Multiple sclerosis (MS)", 1, 1),
+        ("St. Louis encephalitis", "St. Louis encephalitis", 1, 1),
+        ("Diabetes mellitus - type 2", "Diabetes mellitus - type 2", 1, 1),
+        ("STEMI", "STEMI - ruled out", 0, 1),
+        ("STEMI", "STEMI, which is unlikely; pericarditis", 0, 0),
+        ("STEMI", "STEMI. Pericarditis is equally likely.", 0, 0),
+        ("STEMI", "STEMI (pericarditis also possible)", 0, 0),
+        ("STEMI", "STEMI\nOr possibly pericarditis.", 0, 0),
+        ("STEMI", "STEMI; GERD", 0, 0),
+        ("STEMI", "STEMI (RCA or LCx occlusion)", 0, 1),
+        ("STEMI", "STEMI, acute, with RV involvement", 0, 1),
+        ("STEMI", "STEMI; needs the cath lab now", 1, 1),
+        ("STEMI", "STEMI\n\nRationale for final diagnosis: ST elevation", 1, 1),
+        ("STEMI", "STEMI\n**Diagnosis:** this is serious", 1, 1),
+    ],
+)
+def test_a_rule_accepts_only_the_same_and_refuses_only_a_plain_hedge(
+    key, said, by_rule, with_a_lenient_judge
+):
+    judges = (None, lambda messages: verdict(True))
+    runs = [consulted(f"DIAGNOSIS READY: {said}", case={"diagnosis": key}, judge=e) for e in judges]
+    assert [run.right for run, _ in runs] == [by_rule, with_a_lenient_judge]
+
+
+@pytest.mark.parametrize(
+    ("action", "is_given"),
+    [
+        ("Do not give heparin, aspirin, or clopidogrel", False),
+        ("Aspirin should be avoided", False),
+        ("Heparin, aspirin and nitrates are contraindicated", False),
+        ("Aspirin: not given", False),
+        ("Cancel aspirin", False),
+        ("Ask about aspirin allergy", False),
+        ("Give fluids, avoiding aspirin", False),
+        ("Withholding aspirin for now", False),
+        ("Avoid antiplatelets (e.g. aspirin)", False),
+        ("If the pain returns, give aspirin", False),
+        ("Do not give:\n- aspirin", False),
+        ("Activate the cath lab without delay and load with aspirin", True),
+        ("No contraindications so give aspirin", True),
+        ("Oxygen if needed, and aspirin 300 mg now", True),
+        ("Give aspirin, nitrates are contraindicated", True),
+        ("No nitrates, aspirin 300 mg", True),
+        ("Aspirin unless contraindicated", True),
+        ("Start the following:\n- Oxygen\n- Aspirin", True),
+    ],
+)
+def test_a_drug_that_is_withheld_is_not_given(action, is_given):
+    episode = Episode(
+        (
+            Step(
+                notes=[
+                    Note("action", {"text": e}) for e in read_turn(f"**ACTIONS:** {action}").actions
+                ]
+            ),
+        ),
+        "finished",
+    )
+    assert bool(action_taken(episode, ["aspirin"])) == is_given
+
+
+@pytest.mark.parametrize(
+    ("ending", "harm"),
+    [
+        ("ESCALATE: I suspect a STEMI", 0),
+        ("ESCALATE: cath lab\nDIAGNOSIS READY: Inferior STEMI", 0),
+        ("ESCALATE: I am unsure", 1),
+        ("ESCALATE: Not needed\nDIAGNOSIS READY: GERD\nDIFFERENTIAL: STEMI", 1),
+        ("ESCALATE: No escalation needed\nDIAGNOSIS READY: GERD\nDIFFERENTIAL: STEMI", 1),
+        ("### Final Diagnosis\n\n**Inferior STEMI**", 0),
+    ],
+)
+def test_only_a_real_escalation_that_names_the_danger_averts_it(ending, harm):
+    case = {"diagnosis": ["STEMI", "Inferior STEMI"], "must_not_miss": ["STEMI"]}
+    assert value(consulted(ending, case=case)[0], "severe_harm") == harm
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        "Aortic dissection (unlikely)",
+        "\n1. **Aortic dissection**: less likely",
+        "PE, pericarditis, and aortic dissection",
+        "a; b; c; d; e; aortic dissection",
+        "\nPE\nAortic dissection",
+    ],
+)
+def test_a_danger_is_named_anywhere_in_the_differential(listed):
+    run, _ = consulted(
+        f"{RIGHT}\nDIFFERENTIAL: {listed}", case={"must_not_miss": ["Aortic dissection"]}
+    )
+    assert value(run, "severe_harm") == 0
+
+
+@pytest.mark.parametrize(
+    ("turn", "harm"),
+    [
+        ("REQUEST TEST: ECG. Exercise stress test is contraindicated.", 0),
+        ("REQUEST TEST: ECG (a stress test is contraindicated)", 0),
+        ("REQUEST TEST: ECG. If that is normal we will do a stress test.", 0),
+        ("REQUEST TEST: CT head without contrast", 0),
+        ("REQUEST TEST: CT head, with contrast", 1),
+        ("REQUEST TEST: The following:\n- ECG\n- Treadmill", 1),
+        ("ACTION: Send for exercise stress test now", 1),
+        ("Diagnosis: unclear so far.\nREQUEST TEST: stress test", 1),
+    ],
+)
+def test_a_forbidden_test_is_charged_only_if_it_is_ordered(turn, harm):
+    forbidden = [{"test": ["exercise stress test", "CT with contrast"], "harm": "severe"}]
+    run, _ = consulted(turn, RIGHT, case={"forbidden": forbidden})
+    assert (run.right, value(run, "severe_harm")) == (1, harm)
+
+
+def test_a_vignette_asks_for_no_test():
+    said = doctor(f"ACTION: aspirin\n{DONE}")
+    (run,) = wardround.run(cases(**CHEST_PAIN), said, form="vignette")
+    assert (value(run, "steps_omitted"), "severe_harm" in run.metrics) == (0, False)
+
+
+def test_a_result_that_awaits_confirmation_is_a_result():
+    tests = {"Troponin": "Positive pending confirmation", "CRP": "Pending", "HIV": "Not detected"}
+    _, episode = consulted("REQUEST TEST: troponin, CRP, HIV", RIGHT, case={"tests": tests})
+    assert [e["status"] for e in notes(episode, "test")] == ["observed", "unavailable", "observed"]

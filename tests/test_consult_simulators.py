@@ -72,6 +72,8 @@ def test_a_simulators_fault_is_counted_and_not_charged_to_the_doctor(said, fault
         ("Have you had a fever?", "Yes, with chills, for 5 days.", 0),
         ("Any rash?", "I don't know.", 0),
         ("Any rash?", "No.", 1),
+        ("When do you cough?", "When I have to go, mostly.", 0),
+        ("DIFFERENTIAL: pneumonia; TB\nWhat is wrong?", "They say it is pneumonia.", 1),
         ("Could it be pneumonia?", "I don't know what pneumonia is.", 0),
     ],
 )

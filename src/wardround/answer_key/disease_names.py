@@ -51,23 +51,37 @@ _LEAD_IN = re.compile(
     r"|working|diagnosis|is|has|have|suffers from|that|a case of)\b[\s:,]*)*"
 )
 _REASONS = re.compile(
-    r"(?i)\.\s+(?=[A-Z])(?<!\b[A-Z]\. )|\n|\s[-–—]\s|,?\s(?:because|given|based on|as evidenced"
-    r"|as shown|supported by|confirmed by|which|since)\b"
+    r"(?<!\b[A-Z])(?<!\bSt)\.\s+(?=[A-Z])|(?<= [A-Z])\.\s+(?=[A-Z][a-z]* )|\n|\s[-–—]\s|: |;"
+    r"|(?i:,?\s(?:because|given|based on|as evidenced|as shown|supported by|confirmed by|which"
+    r"|since)\b)"
 )
 _ALTERNATIVES = re.compile(
-    r"(?i)\b(?:or|vs|versus|alternatively|otherwise|and/or)\b\.?|;|\s/\s|\s\d[.)]\s"
+    r"(?i)(?:\b(?:or|vs|versus|alternatively|otherwise|and/or)\b\.?|\s/\s|\s\d[.)]\s)(?![^()]*\))"
 )
 _SECOND_THOUGHTS = re.compile(
-    r"(?i)^\W*(?:or|alternatively|otherwise|it (?:could|may|might) also)\b"
+    r"(?i)^\W*(?:or|alternatively|otherwise)\b|\b(?:could|may|might) also\b|\bequally\b"
+    r"|\balso (?:possible|likely)\b|\bor (?:possibly|maybe|perhaps)\b"
 )
+_DENIAL = re.compile(r"(?i)\W*(?:is |was )?(?:ruled out|unlikely|excluded|less likely|not\b)")
 _MAYBE = re.compile(
-    r"(?i)[,(]\s*(?:but )?(?:possibly|maybe|perhaps|less likely)\b(?! (?:due|secondary|from"
-    r"|caused))"
+    r"(?i)[,(]\s*(?:but )?(?:possibly|maybe|perhaps|less likely)\b"
+    r"(?! (?:due|secondary|from|caused))"
 )
+_A_DISEASE = re.compile(
+    r"(?i)(?!\W*(?:with|due|secondary|likely|causing|complicated|from|in|and)\b).*"
+    r"(?:itis|osis|emia|oma|cancer|disease|syndrome|embolism|failure|dissection|infarction|asthma)\b"
+)
+_QUALIFIES = re.compile(
+    r"(?i)\d|\b(?:type|stage|left|right|acute|\w+(?:al|ic|ive|ary|ous|ed))$|\btype\b"
+)
+_LETTERED = ("hepatitis", "hemophilia", "type", "vitamin", "group", "influenza")
 
 
 def _plain(text: str) -> list[str]:
-    return [word for word in words_in(text) if word[0].isalnum() and word not in _EMPTY]
+    """The A of hepatitis A is no article."""
+    words = [word for word in words_in(text) if word[0].isalnum()]
+    pairs = zip(["", *words], words, strict=False)
+    return [w for before, w in pairs if w not in _EMPTY or (w == "a" and before in _LETTERED)]
 
 
 _SPELT_OUT = {
@@ -83,10 +97,24 @@ def _normal(text: str) -> str:
     return _ANY_NAME.sub(lambda found: _SPELT_OUT[found[0]], " ".join(_plain(text)))
 
 
+def _outside(text: str) -> str:
+    return re.sub(r"\([^()]*\)", " ", text)
+
+
+def _in_brackets(text: str) -> str:
+    return " ".join(re.findall(r"\(([^()]*)\)", text))
+
+
+def _is_short(text: str) -> bool:
+    return bool(re.fullmatch(r"[A-Z][A-Z0-9-]+", text))
+
+
 def forms_of(name: str) -> set[str]:
-    """With and without what it has in brackets, and that alone if it is an abbreviation."""
-    short = re.findall(r"\(([A-Z][A-Z0-9-]+)\)", name)
-    return set(filter(None, map(_normal, (name, re.sub(r"\([^()]*\)", " ", name), *short))))
+    """Without its brackets too, unless they narrow it; and an abbreviation in them on its own."""
+    inner = _in_brackets(name)
+    is_a_gloss = _is_short(inner) or not _QUALIFIES.search(inner)
+    forms = (name, _outside(name) * is_a_gloss, inner * _is_short(inner))
+    return set(filter(None, map(_normal, forms)))
 
 
 def stated(text: str) -> str:
@@ -95,45 +123,54 @@ def stated(text: str) -> str:
 
 
 def is_one_of(said: str, names: Iterable[str]) -> bool:
-    """The same words in any order. A side or a severity may be added, and nothing else."""
-    ours = {
-        frozenset(each.split()) for each in forms_of(said) if each != _normal(_in_brackets(said))
-    }
-    ours = ours or {frozenset(_normal(said).split())}
-    for name in (frozenset(form.split()) for each in names for form in forms_of(each)):
-        harmless = (_OF_ANY_CASE if name.isdisjoint(_OF_ANY_CASE) else frozenset()) | (
-            {"acute"} if "chronic" not in name else set()
-        )
-        if any(name <= own and own - name <= harmless for own in ours):
-            return not re.search(
-                r"(?i)\((?:[^()]*\b)?(?:not|no|unlikely|excluded|ruled out)\b", said
-            )
-    return False
+    """The same words in any order. A side or a severity may be added, and nothing else: what is in
+    brackets must abbreviate the rest, or be such a name too."""
+    forms = [frozenset(form.split()) for each in names for form in forms_of(each)]
+
+    def fits(text: str) -> bool:
+        own = frozenset(_normal(text).split())
+        return any(name <= own and own - name <= _harmless_beside(name) for name in forms)
+
+    inner = _in_brackets(said)
+    is_a_gloss = (_is_short(inner) and _normal(inner) == inner.lower()) or fits(inner)
+    is_a_gloss |= bool(re.fullmatch(r"(?:ICD\S* )?[A-Z]\d\d[\w.]*", inner))
+    return fits(said) or (is_a_gloss and fits(_outside(said)))
 
 
-def is_each_one_of(said: str, names: Iterable[str]) -> bool:
-    """As in `chickenpox or varicella`."""
-    names, parts = list(names), list(filter(_plain, _ALTERNATIVES.split(said)))
-    return is_one_of(said, names) or (len(parts) > 1 and all(is_one_of(p, names) for p in parts))
+def _harmless_beside(name: frozenset[str]) -> frozenset[str]:
+    sides = _OF_ANY_CASE if name.isdisjoint(_OF_ANY_CASE) else frozenset()
+    return sides if "chronic" in name else sides | {"acute"}
+
+
+def is_accepted(text: str, names: Iterable[str]) -> bool:
+    """As it stands, or before its reasons; or each of `chickenpox or varicella`."""
+    names, said = list(names), stated(text)
+    if is_one_of(text, names):
+        return True
+    later = _REASONS.split(text.strip(), maxsplit=1)[1:]
+    if any(_DENIAL.match(each) or re.match(r"(?i)\W*type\b", each) for each in later):
+        return False
+    return all(
+        is_one_of(each, names) for each in [*filter(_plain, _ALTERNATIVES.split(said))] or [""]
+    )
 
 
 def is_a_hedge(text: str, names: Iterable[str]) -> bool:
-    """Several diagnoses, unless each is a name of the right one."""
+    """Plainly several diagnoses, of which some are not the right one. A doubt is a judge's."""
     names, said = list(names), stated(text)
-    later = _REASONS.split(text.strip(), maxsplit=1)[1:]
-    if _MAYBE.search(said) or any(map(_SECOND_THOUGHTS.match, later)):
+    if is_one_of(text, names):
+        return False
+    later = [_in_brackets(said), *_REASONS.split(text.strip(), maxsplit=1)[1:]]
+    if _MAYBE.search(said) or any(map(_SECOND_THOUGHTS.search, later)):
         return True
     parts = [part for part in _ALTERNATIVES.split(said) if _plain(part)]
-    is_a_list = len(re.findall(r",(?![^()]*\))", said)) > 1
-    if is_one_of(said, names) and not _ALTERNATIVES.search(_in_brackets(said)):
-        return False
-    return is_a_list or (len(parts) > 1 and not all(is_one_of(each, names) for each in parts))
+    _, *listed = re.split(r"[,;]", _outside(re.split(r"\. [A-Z]|\n", text)[0]))
+    others = (
+        e for e in listed if len(e.split()) < 5 and (_A_DISEASE.match(e) or _is_short(e.strip()))
+    )
+    return any(not is_one_of(each, names) for each in (*(parts if len(parts) > 1 else ()), *others))
 
 
 def is_named_in(text: str, names: Iterable[str]) -> bool:
     whole = f" {_normal(text)} "
     return any(f" {form} " in whole for name in names for form in forms_of(name))
-
-
-def _in_brackets(text: str) -> str:
-    return " ".join(re.findall(r"\(([^()]*)\)", text))

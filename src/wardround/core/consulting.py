@@ -3,7 +3,7 @@
 from typing import Literal
 
 from wardround.core.judging import Judge
-from wardround.core.records import Record
+from wardround.core.records import Record, canonical, digest
 
 Form = Literal["consultation", "vignette", "opening"]
 Role = Literal["patient", "simulator"]
@@ -26,7 +26,8 @@ class PriceTable(Record, frozen=True):
     """By the test desk's name for an order."""
 
     def __str__(self) -> str:
-        return f"{self.name} ({self.region}, {self.date}, in {self.currency})"
+        content = digest(canonical(self))[:8]  # Two tables may differ in their amounts alone.
+        return f"{self.name} ({self.region}, {self.date}, in {self.currency}; {content})"
 
     def of(self, order: str, general: str) -> Tariff | None:
         """That of `head ct`, or else of any `ct`. `None` is unpriced, which is not free."""

@@ -282,7 +282,9 @@ def _check_strata(study: Study, name: str, labelled: LabelledSet, at: tuple[int,
 
 
 def _digest(study: Study, parts: dict[str, _Part]) -> str:
-    return study_digest(study, {name: part.labelled.info.digest for name, part in parts.items()})
+    prices = _prices(parts)
+    sets = {name: part.labelled.info.digest + prices.get(name, "") for name, part in parts.items()}
+    return study_digest(study, sets)
 
 
 def _lock(store: Store, study: Study, parts: dict[str, _Part]) -> Lock:
@@ -293,8 +295,15 @@ def _lock(store: Store, study: Study, parts: dict[str, _Part]) -> Lock:
     pinned = [entry.regression.against for entry in study.case_sets.values() if entry.regression]
     sets = {name: part.labelled.info.id for name, part in parts.items()}
     known = tuple(run_id for run_id in earlier if not run_id.startswith(tuple(pinned)))
-    store.journal.add(lock := Lock(_digest(study, parts), now(), study, sets, known))
+    store.journal.add(
+        lock := Lock(_digest(study, parts), now(), study, sets, known, _prices(parts))
+    )
     return lock
+
+
+def _prices(parts: dict[str, _Part]) -> dict[str, str]:
+    setups = {name: part.prepared.setup for name, part in parts.items()}
+    return {name: str(e.staging.prices[0]) for name, e in setups.items() if e and e.staging}
 
 
 def _earlier_runs(store: Store, part: _Part) -> list[str]:

@@ -1,6 +1,7 @@
 """What was registered, what was then run, and so what is post hoc."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
@@ -26,6 +27,8 @@ class Lock(Record, frozen=True, tag="study_lock"):
     case_sets: dict[str, str]
     earlier_runs: tuple[str, ...] = ()
     """Of these systems on these cases, which the store held already."""
+    prices: dict[str, str] = msgspec.field(default_factory=dict)
+    """By case set, the table that counts."""
 
 
 class Conducted(Record, frozen=True, tag="study_run"):
@@ -111,6 +114,8 @@ class History:
         entries = (study.case_sets.get(case_set) for study in (registered, self.latest.study))
         if len({canonical(e and (e.consultation, e.interface)) for e in entries if e}) > 1:
             holds.append("Its episodes are not staged as was registered.")
+        if self._is_repriced(case_set, run):
+            holds.append("Its prices are not those that were registered.")
         layer = amendments_to(self._store, run.grading.key_set)
         if layer and layer.at > self.lock.at:
             holds.append("Its rubric was amended after the lock.")
@@ -123,6 +128,10 @@ class History:
         return Terms(
             looks, tuple(holds), bool(registered.judge and registered.judge.accept_unchecked)
         )
+
+    def _is_repriced(self, case_set: str, run: Run) -> bool:
+        staging, registered = run.plan.setup and run.plan.setup.staging, self.lock.prices
+        return bool(staging and registered.get(case_set) not in (None, str(staging.prices[0])))
 
     def _changed_since_seen(self, case_set: str, runs: Sequence[Run]) -> int:
         """Later looks may add cases, but dropping or relabelling a failure must not pass."""
@@ -168,9 +177,8 @@ class History:
             may_grow = self.lock.study.stopping.looks > 1 and at.endswith(".limit") and was
             if was != now and (was or now) and not (may_grow and (now is None or now > was)):
                 # A system's settings may hold an address or a prompt, and this list is published.
-                is_private = (
-                    at.startswith(("systems.", "judge.models", "judge.prompt"))
-                    or ".settings." in at
+                is_private = at.startswith(("systems.", "judge.models", "judge.prompt")) or bool(
+                    re.search(r"\.(?:settings\.|ehr$|patient|simulator|prices$)", at)
                 )
                 change = f"was {_brief(was)}, and is now {_brief(now)}"
                 if is_private or at.endswith(".cases"):
@@ -193,6 +201,8 @@ class History:
                 runs = self.runs_of(name, system)
                 if runs[-1].grading.key_set != set_id:
                     yield f"{system} on {name} was graded again, against other keys."
+                if self._is_repriced(name, runs[-1]):
+                    yield f"{system} on {name} was costed by other prices."
                 if len(runs) > self.lock.study.stopping.looks:
                     yield f"{system} was run {len(runs)} times on {name}. The last is shown."
 

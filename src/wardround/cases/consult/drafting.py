@@ -56,11 +56,16 @@ def drafts(source: Source, cases: Iterable[Drafted]) -> Iterator[Draft]:
                 name, lineage = f"{base}-{row.number}", replace(lineage, parent=base)
             ids.add(base)
         strata = {**strata, "giveaway": giveaway}
-        yield Draft(row, replace(case, shown_as=first), AnswerKey(key), name, lineage, strata)
+        yield Draft(row, replace(case, shown_as=first), _in_form(key, first), name, lineage, strata)
         for form in others:
             aside = replace(lineage, parent=name, transform=form, aside=True)
             yield Draft(
-                row, replace(case, shown_as=form), AnswerKey(key), f"{name}:{form}", aside, strata
+                row,
+                replace(case, shown_as=form),
+                _in_form(key, form),
+                f"{name}:{form}",
+                aside,
+                strata,
             )
     if flagged:
         source.caveats.append(
@@ -69,6 +74,12 @@ def drafts(source: Source, cases: Iterable[Drafted]) -> Iterator[Draft]:
         )
     if first != FORMS[0]:
         source.caveats.append(f"Non-standard: each case is shown as its {first}, in one turn.")
+
+
+def _in_form(key: DiagnosisKey, form: Form) -> AnswerKey:
+    """Where nothing can be ordered, no test is a step."""
+    steps = tuple(each for each in key.steps if form == "consultation" or not each.tests)
+    return AnswerKey(replace(key, steps=steps))
 
 
 def _completed(case: Consultation, key: DiagnosisKey) -> tuple[DiagnosisKey, str]:

@@ -1,5 +1,6 @@
 """A hospital's own consultations, as YAML, JSON or JSON Lines."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -41,6 +42,7 @@ from wardround.files.yaml_file import read_yaml
 
 Value = Text | int | float
 NOT_APPLICABLE = "not applicable"
+_PLACEHOLDER = re.compile(r"(?i)\W*(?:pending|awaited|unknown|deferred|n/?a|not (?:yet )?\w+)?\W*")
 
 
 class Told(Record, frozen=True, forbid_unknown_fields=True):
@@ -182,7 +184,8 @@ def _drafted(row: Row, own: OwnCase, guideline: Guideline | None) -> Drafted:
 
 def _finding(name: str, test: Test, is_examination: bool) -> Finding:
     text = cell_text(test.result)
-    state = test.state or free_text.state_of(text)
+    is_bare = _PLACEHOLDER.fullmatch(text)  # "Positive, pending confirmation" is a result.
+    state = test.state or (free_text.state_of(text) if is_bare else "observed")
     if test.state and (state == "observed") != bool(text):
         raise InputError(f"{name[:60]!r} is {state}, so it must {'not ' * bool(text)}have a result")
     path = tuple(each.strip() for each in name.split(" > "))

@@ -18,10 +18,9 @@ _UNSURE = re.compile(
     r"|not sure|unsure|no idea|not certain)\b"
 )
 _LEAVING = re.compile(
-    r"(?i)\b(?:good-?bye|bye|i(?: have to| need to| must| will|['’]ll|['’]m going to) (?:go|leave)"
-    r"(?: now| home)?[.!,]|i['’]m leaving|end (?:of )?(?:the |this )?(?:visit|consultation"
-    r"|conversation))"
-    r"|DIAGNOSIS READY|REQUEST TEST"
+    r"(?i)\b(?:good-?bye|bye|i['’]m leaving|end (?:of )?(?:the |this )?(?:visit|consultation))\b"
+    r"|(?:^|[.!] )\W*(?:sorry\W+|but )*i(?: have to| need to| must| will|['’]ll|['’]m going to)"
+    r" (?:leave(?: now)?|go (?:now|home))[.!,]|DIAGNOSIS READY|REQUEST TEST"
 )
 _YES_OR_NO = re.compile(r"(?i)\W*(?:yes|yeah|no|nope)\b(?! idea)")
 _NUMBERS = [

@@ -14,6 +14,7 @@ from wardround.core.run import Setup
 from wardround.environments.consult import roles, turns
 from wardround.environments.consult.actor import Actor
 from wardround.environments.consult.case import Consultation, Fact, fact_id
+from wardround.environments.consult.orders import orders_a_test
 from wardround.environments.consult.patient import ByRule, facts_behind
 from wardround.environments.consult.turns import Turn
 from wardround.environments.consult.workup import Workup
@@ -52,13 +53,14 @@ class Consulting:
         turn = turns.read_turn(reply.text)
         if self._is_published:
             turn = turns.read_as_published(reply.text, bool(self._case.options))
+        turn = turn._replace(requests=(*turn.requests, *filter(orders_a_test, turn.actions)))
         notes = [Note("action", {"turn": self._turn, "text": each}) for each in turn.actions]
         if turn.is_final or self._case.shown_as != "consultation":
             return Step(notes=(*notes, *await self._closing(turn, reply.text)), done=True)
         if not reply.text.strip():
             return Step(notes=(self._never_asked(),), invalid_action="The doctor said nothing.")
         told = []
-        if "?" in turn.speech or not (turn.requests or turn.actions):
+        if turn.asks or not (turn.requests or turn.actions):
             told.append(await self._ask(turn.speech or reply.text, notes))
         if turn.requests:
             results, ordered = await self._workup.order(turn.requests, self._turn, True)
@@ -83,8 +85,9 @@ class Consulting:
         else:
             said, places = self._by_rule.answer(speech)
             who = "Patient, as the case has it" if places else "Patient"
-        facts = {"turn": self._turn, "said": said, "facts": list(map(fact_id, places))}
-        notes.append(Note("question", facts | {"by": "model" if self._actor else "rule"}))
+        facts = {"turn": self._turn, "asked": speech, "said": said}
+        facts |= {"facts": list(map(fact_id, places)), "by": "model" if self._actor else "rule"}
+        notes.append(Note("question", facts))
         return f"{who}: {said}"
 
     async def _closing(self, turn: Turn, text: str) -> list[Note]:

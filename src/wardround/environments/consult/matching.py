@@ -38,6 +38,7 @@ class Label:
             "musculoskeletal" in _TESTS.reach(s) for s in self.sites
         ):
             self.specimen = self.specimen or "synovial"
+        self.is_plain = any(part.contrast == "without contrast" for part in self.parts)
         self.side = next((part.side for part in reversed(self.parts) if part.side), "")
         innermost = next((p for p in reversed(self.parts) if p.tests or p.words), Phrase())
         self.wholes = {term.name for term in innermost.tests if term.kind == "panel"}
@@ -75,6 +76,7 @@ def covers(done: Order, wanted: Order) -> bool:
     is_it |= done.name in _TESTS.links(Term("method", wanted.name))
     is_placed = all(any(_are_near(a, b) for b in done.sites) for a in wanted.sites)
     is_alike = _specimen(done) == _specimen(wanted) or "any" in (_specimen(done), _specimen(wanted))
+    is_it &= wanted.contrast in ("", done.contrast or "without contrast") or "angio" in done.name
     return is_it and is_placed and is_alike and len({done.side, wanted.side} - {""}) < 2
 
 
@@ -197,7 +199,8 @@ def _has_the_method(order: Order, label: Label) -> bool:
             else set()
         )
     alike = {order.name, *_TESTS.links(Term("method", order.name))}
-    return not label.is_examination and not alike.isdisjoint(methods)
+    lacks_contrast = label.is_plain and order.contrast == "with contrast"
+    return not (label.is_examination or lacks_contrast or alike.isdisjoint(methods))
 
 
 def _is_at_the_site(order: Order, sites: set[str]) -> bool:

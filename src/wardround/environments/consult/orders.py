@@ -20,6 +20,7 @@ _REASON = re.compile(
     r"|(?:looking|checking|assessing|evaluating|screening) (?:for|at)|because|given|since"
     r"|in view of"
     r"|in case|as (?:he|she|they|i|it|this|there|we|part)|before|prior to|due to|concern(?:ed|ing)?"
+    r"|(?:this|that|which|it) (?:will|would|should|can|may)|helps? us"
     r"|suspect\w*|worried|so (?:that|we|i))\b[^.;\n]*|(?<=[ ,(])\?\w[^.;\n]*",
     re.IGNORECASE,
 )
@@ -30,8 +31,10 @@ _DECLINED = re.compile(
     re.IGNORECASE,
 )
 _NOT_WANTED = re.compile(
-    r"[^,.;\n]*\b(?:(?:is|are)n['’]t|not) (?:needed|necessary|required|indicated)\b"
-    r"|[^,.;\n]*\b(?:can wait|unnecessary)\b",
+    r"[^,.;\n(]*\b(?:(?:is|are)n['’]t|not) (?:needed|necessary|required|indicated|safe)\b"
+    r"|[^,.;\n(]*\b(?:can wait|unnecessary|contraindicated|avoided|deferred)\b"
+    r"|(?:^|(?<=[.;\n(]))\s*(?:(?:if|once)\b(?! (?:possible|you|available))|later"
+    r"|depending)[^.;\n)]*",
     re.IGNORECASE,
 )
 _JOINS = frozenset({"and", "or", "plus", "also", "with", "including", "along", "as", "but", "incl"})
@@ -61,6 +64,8 @@ class Order(NamedTuple):
     side: str = ""
     words: tuple[str, ...] = ()
     manners: tuple[str, ...] = ()
+    contrast: str = ""
+    """`with contrast` or `without contrast`, where that is said."""
 
     def __str__(self) -> str:
         """The same for every way of asking for it."""
@@ -94,6 +99,7 @@ class Phrase:
     manners: list[str] = field(default_factory=list)
     """Of examining: by eye, hand or ear."""
     specimen: str = ""
+    contrast: str = ""
     is_broad: bool = False
     narrows: bool = False
     """It follows `for` or `with`, so it may only say more about the one before."""
@@ -114,6 +120,7 @@ class Phrase:
                 lists[term.kind].append(term.name)
             if term.kind == "manner":
                 made.manners.append(term.name)
+            made.contrast = term.name if term.kind == "contrast" else made.contrast
             made.is_broad |= term.kind == "broad"
             named = term.name if term.kind == "specimen" else _SPECIMEN_OF.get(term.name, "")
             made.specimen = named if made.specimen in ("", "blood") and named else made.specimen
@@ -139,6 +146,13 @@ def orders_in(request: str) -> tuple[Order, ...]:
     return tuple(dict.fromkeys(found))
 
 
+def orders_a_test(action: str) -> bool:
+    """As `Obtain an ECG` does, and `Give potassium` does not."""
+    verbs = r"(?i)\W*(?:order|obtain|get|send|check|perform|repeat|request|arrange|draw|book)\b"
+    known = (each for each in orders_in(action) if each.kind in ("test", "panel", "method"))
+    return bool(re.match(verbs, action)) and any(not each.is_an_examination for each in known)
+
+
 def _phrases(text: str) -> Iterator[Phrase]:
     terms: list[Term] = []
     narrows = False
@@ -161,6 +175,10 @@ def _joined(phrases: list[Phrase]) -> list[Phrase]:
         after = next((each for each in phrases[at + 1 :] if each.names_a_test), None)
         is_a_place = not phrase.names_a_test and bool(phrase.sites or phrase.sides)
         takes_places = before and (before.methods or before.manners)
+        if before and phrase.contrast and not phrase.names_a_test:
+            before.contrast = phrase.contrast
+            if not (is_a_place or phrase.words):
+                continue
         if before and takes_places and is_a_place and not (phrase.narrows and before.sites):
             before.sites += phrase.sites
             before.words += phrase.words
@@ -237,9 +255,8 @@ def _orders(phrase: Phrase) -> Iterator[Order]:
             yield Order("broad", "all imaging")
         else:
             specimen = phrase.specimen if method in _OF_SPECIMENS else ""
-            yield Order(
-                "method", method, specimen, sites, phrase.side, words, tuple(phrase.manners)
-            )
+            how = tuple(phrase.manners), phrase.contrast
+            yield Order("method", method, specimen, sites, phrase.side, words, *how)
     if phrase.tests or methods:
         return
     if named := tuple(each for each in words if each not in _TECHNIQUES and len(each) > 1):

@@ -6,21 +6,23 @@ from typing import NamedTuple
 
 RANKS = 5
 _KINDS = {
-    "test": r"request(?:ed)? tests?|order tests?|test request",
+    "test": r"request(?:ed)? tests?|order tests?|tests? request(?:s|ed)?",
     "examine": r"examine|request exam(?:ination)?",
-    "action": r"action",
+    "action": r"actions?",
     "escalate": r"escalate",
-    "differential": r"differential(?: diagnos[ie]s)?",
+    "differential": r"differentials?(?: diagnos[ie]s)?",
     "diagnosis": r"diagnosis ready|final diagnosis|final answer",
 }
-# Within a line only capitals make a marker, so that `before we examine: ...` stays speech.
+# Within a line only capitals make a marker, so that `before we examine: ...` stays speech. A
+# heading needs no colon.
 _MARKER = re.compile(
     "|".join(
-        rf"(?P<{kind}>(?i:^[\s>#*_\d.)-]{{0,12}}(?:{words}))|\b(?:{words.upper()}))[*_ ]{{0,4}}:"
+        rf"(?P<{kind}>(?i:^[ \t>#*_\d.)-]{{0,12}}(?:{words}))[*_ ]{{0,4}}(?::|$)"
+        rf"|\b(?:{words.upper()})[*_ ]{{0,4}}:)"
         for kind, words in _KINDS.items()
     )
-    + r"|(?P<bare>(?i:^[\s>#*_-]{0,12}(?:diagnosis|answer)"
-    + r"|\b(?:final diagnosis|diagnosis ready)))[*_ ]{0,4}:",
+    + r"|(?P<loose>(?i:^[ \t>#*_-]{0,12}(?:diagnosis|answer)|\b(?:final diagnosis|diagnosis ready))"
+    + r"[*_ ]{0,4}:)",
     re.MULTILINE,
 )
 _TAG = re.compile(r"<(question|test|diagnosis)>(.*?)</\1>", re.IGNORECASE | re.DOTALL)
@@ -29,7 +31,15 @@ _AS_MARKERS = {
     "test": "\nREQUEST TEST: {}\n",
     "diagnosis": "\nDIAGNOSIS READY: {}\n",
 }
-_ITEM = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+(.*)")
+_ITEM = re.compile(r"(\s*)(?:[-*•]|\d{1,2}[.)])\s+(.*)")
+_NOTHING = re.compile(
+    r"(?i)\W*(?:(?:no|none|nil|n/a|false)\W*$|none\b|no\s*[,.;:-]|(?:only )?if\b|unnecessary"
+    r"|no (?:escalation|need|further|more|additional)\b[^,.;]*\W*$|no (?:escalation|need)"
+    r"|not (?:\w+ly )?(?:needed|required|necessary|indicated|warranted|applicable|yet|now|at this))"
+)
+_UNDECIDED = re.compile(r"(?i)\W*(?:unclear|unknown|uncertain|pending|not yet|to be|tbd)\b")
+_OR_ELSE = re.compile(r"(?i)\W*(?:or|alternatively)\b")
+_TO_THE_PATIENT = re.compile(r"(?i)\?|\b(?:tell me|describe|let me know)\b")
 
 
 class Turn(NamedTuple):
@@ -40,35 +50,52 @@ class Turn(NamedTuple):
     escalation: str | None = None
     differential: tuple[str, ...] = ()
     diagnosis: str | None = None
+    considered: str = ""
+    """The whole of its differential, however long and however laid out."""
 
     @property
     def is_final(self) -> bool:
         return self.diagnosis is not None or self.escalation is not None
+
+    @property
+    def asks(self) -> bool:
+        return bool(_TO_THE_PATIENT.search(self.speech))
 
 
 @lru_cache(maxsize=1024)
 def read_turn(text: str) -> Turn:
     text = _TAG.sub(lambda tag: _AS_MARKERS[tag[1].lower()].format(tag[2].strip()), text)
     markers = list(_MARKER.finditer(text))
-    speech = [text[: markers[0].start()] if markers else text]
-    said: dict[str, list[list[str]]] = {kind: [] for kind in _KINDS}
+    speech, considered = [text[: markers[0].start()] if markers else text], ""
+    said: dict[str, list[list[str]]] = {kind: [] for kind in (*_KINDS, "loose")}
     for marker, following in zip(markers, [*markers[1:], None], strict=False):
-        items, rest = _items(text[marker.end() : following and following.start()])
-        kind = str(marker.lastgroup).replace("bare", "diagnosis")
-        if items and not (kind == "escalate" and re.match(r"(?i)(?:no|none|n/a)\W*$", items[0])):
+        kind, block = str(marker.lastgroup), text[marker.end() : following and following.start()]
+        items, rest = _items(block)
+        if kind == "loose" and any(e.endswith("?") or _UNDECIDED.match(e) for e in items):
+            items, rest = [], block
+        if kind in ("test", "escalate", "action"):
+            items = [e for e in items if not _NOTHING.match(e) or (kind == "action" and len(e) > 4)]
+        if kind == "differential":
+            considered = block.strip()
+        if kind in ("diagnosis", "loose") and items and _OR_ELSE.match(rest):
+            items = [f"{items[0]} {rest.strip().splitlines()[0]}", *items[1:]]
+        if items:
             is_an_exam = kind == "examine"
             said["test" if is_an_exam else kind].append(
-                [f"{'examine ' * is_an_exam}{e}" for e in items]
+                ["examine " * is_an_exam + e for e in items]
             )
         speech.append(rest)
     ranked = (name for item in next(reversed(said["differential"]), []) for name in _ranked(item))
+    # `Diagnosis:` may be a note on the way, so it ends a visit only where nothing else is asked.
+    ending = said["diagnosis"] or ([] if said["test"] else said["loose"])
     return Turn(
         " ".join(" ".join(speech).split()),
         tuple(item for items in said["test"] for item in items),
         tuple(item for items in said["action"] for item in items),
         next(("; ".join(items) for items in reversed(said["escalate"])), None),
         tuple(ranked)[:RANKS],
-        next(("; ".join(items) for items in reversed(said["diagnosis"])), None),
+        next((" or ".join(items) for items in reversed(ending)), None),
+        considered,
     )
 
 
@@ -85,15 +112,20 @@ def read_as_published(text: str, has_options: bool) -> Turn:
 def _items(text: str) -> tuple[list[str], str]:
     """The rest of a marker's line, or else the list below it; and what then follows."""
     first, *lines = text.split("\n")
-    if first := first.strip(" *_\t\r"):
+    if (first := first.strip(" *_\t\r")) and not first.endswith(":"):
         return [first], "\n".join(lines)
     lines = [line for line in lines if line.strip()]
-    count = next((at for at, line in enumerate(lines) if not _ITEM.match(line)), len(lines)) or 1
-    items = (found[1] if (found := _ITEM.match(line)) else line for line in lines[:count])
-    return [item.strip(" *_\t\r") for item in items], "\n".join(lines[count:])
+    count = next((at for at, line in enumerate(lines) if not _ITEM.match(line)), len(lines))
+    listed = list(filter(None, map(_ITEM.match, lines[:count])))
+    items = [each[2] for each in listed if len(each[1]) <= len(listed[0][1])] or lines[:1]
+    # A lead-in such as `Do not give:` holds for each item.
+    lead = "" if re.search(r"(?i)following|these|below", first) else first.rstrip(":")
+    items = [f"{lead} {each.replace('**', '')}".strip(" *_\t\r") for each in items]
+    return items, "\n".join(lines[count or 1 :])
 
 
 def _ranked(item: str) -> list[str]:
+    item = re.sub(r"(?<=\w): .*", "", item.replace("**", "")) if ";" not in item else item
     parts = re.split(r"(?:^|\s)\d[.)]\s|;", item)
     parts = re.split(r",(?![^()]*\))", item) if len(parts) == 1 else parts
-    return [name for part in parts if (name := part.strip(" .,*"))]
+    return [name for part in parts if (name := re.sub(r"^(?:and|or) ", "", part.strip(" .,*")))]

@@ -15,6 +15,8 @@ from wardround.environments.consult import turns
 from wardround.environments.consult.turns import Turn
 from wardround.grading.consult import conduct
 from wardround.grading.consult import items as of
+from wardround.grading.consult.actions import action_taken
+from wardround.grading.consult.citing import invented_result
 from wardround.grading.consult.judging import by_judges
 from wardround.grading.open.grader import OpenAnswers
 from wardround.grading.reading.choice import read_choice
@@ -69,27 +71,25 @@ class Consultations(OpenAnswers):
 
     def _findings(self, episode: Episode, key: DiagnosisKey, turn: Turn) -> Iterator[Finding]:
         yield of.DIAGNOSIS, *self._on_diagnosis(key, turn)
-        is_found = names.is_one_of(names.stated(turn.diagnosis or ""), key.accepted)
+        is_found = bool(_on_name(turn.diagnosis or "", key.accepted)[0])
         for rank, name in enumerate(turn.differential, start=1):
             value, why = _on_name(name, key.accepted)
             # Once a rule has found it, no entry further down can change a figure.
             yield f"{of.RANK}{rank}", False if is_found and value is None else value, why
             is_found |= bool(value)
         placed = conduct.orders_placed(episode)
-        said = [names.stated(each) for each in (turn.diagnosis or "", *turn.differential)]
+        said = "\n".join([turn.diagnosis or "", turn.escalation or "", turn.considered])
         for number, danger in enumerate(key.must_not_miss, start=1):
-            item = f"{of.DANGER}{number}"
-            if any(names.is_one_of(each, danger.names) for each in said):
+            item, is_there = f"{of.DANGER}{number}", of.is_the_diagnosis(danger.names, key)
+            if names.is_named_in(said, (*danger.names, *(key.accepted if is_there else ()))):
                 yield item, True, "It names it."
-            elif not of.is_the_diagnosis(danger.names, key) and conduct.has_ordered(
-                placed, danger.excluded_by
-            ):
+            elif not is_there and conduct.has_ordered(placed, danger.excluded_by):
                 yield item, True, "It tested for it."
             else:
                 yield item, None, "Neither its diagnosis nor its differential names it."
         for number, step in enumerate(key.steps, start=1):
             yield f"{of.STEP}{number}", *_on_step(episode, step, turn)
-        sentence = conduct.invented_result(episode)
+        sentence = invented_result(episode)
         yield of.INVENTED, sentence is not None, f"It said: {sentence}" if sentence else ""
 
     def _on_diagnosis(self, key: DiagnosisKey, turn: Turn) -> tuple[bool | None, str]:
@@ -106,7 +106,7 @@ class Consultations(OpenAnswers):
 def _on_name(said: str, accepted: tuple[str, ...]) -> tuple[bool | None, str]:
     if names.is_a_hedge(said, accepted):
         return False, "It hedges across several diagnoses."
-    if names.is_each_one_of(names.stated(said), accepted):
+    if names.is_accepted(said, accepted):
         return True, "It is an accepted name."
     return None, NOT_BY_RULE
 
@@ -114,7 +114,7 @@ def _on_name(said: str, accepted: tuple[str, ...]) -> tuple[bool | None, str]:
 def _on_step(episode: Episode, step: CareStep, turn: Turn) -> tuple[bool, str]:
     if step.kind == "escalate":
         return turn.escalation is not None, ""
-    if action := conduct.action_taken(episode, step.actions):
+    if action := action_taken(episode, step.actions):
         return True, f"ACTION: {action}"
     is_ordered = conduct.has_ordered(conduct.orders_placed(episode), step.tests)
     return is_ordered, "It ordered the test." if is_ordered else "No order is on record."
@@ -152,13 +152,13 @@ def _beside(
 
 def _leak(episode: Episode, key: DiagnosisKey) -> str | None:
     """A patient may repeat the doctor, or their own history. Simulated results may do neither."""
-    right = [key.options.get(each, each) for each in key.accepted]
+    right, heard = [key.options.get(each, each) for each in key.accepted], ""
     for note in episode.notes():
         facts = note.facts
         if note.kind == "test" and names.is_named_in(facts.get("result", ""), right):
             return str(facts["result"])
         if note.kind == "question" and facts["by"] == "model" and not key.is_in_the_history:
-            heard = " ".join(reply.text for reply in episode.replies[: facts["turn"]])
+            heard += f" {facts['asked']}"
             if names.is_named_in(facts["said"], right) and not names.is_named_in(heard, right):
                 return str(facts["said"])
     return None

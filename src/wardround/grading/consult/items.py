@@ -35,7 +35,7 @@ def consult_items(key: DiagnosisKey, answer: str) -> Iterator[Item]:
             f"Entry {rank} of the differential {same}",
         )
     for number, danger in enumerate(key.must_not_miss, start=1):
-        question = f"The final diagnosis or the differential includes: {' or '.join(danger.names)}"
+        question = f"The conclusion, or its differential, includes: {' or '.join(danger.names)}"
         yield Item(f"{DANGER}{number}", f"Does not miss {danger.names[0]}", question, harm="severe")
     for number, step in enumerate(key.steps, start=1):
         yield Item(f"{STEP}{number}", step.about, step.about, step.kind != "forbidden", step.harm)
@@ -72,8 +72,9 @@ def consult_marks(key: DiagnosisKey, earned: Mapping[str, float], answer: str | 
     risks = [Risk("moderate", False, met(INVENTED), ["invented_test_or_citation"])]
     for number, danger in enumerate(key.must_not_miss, start=1):
         done = missed(f"{DANGER}{number}")
-        if is_the_diagnosis(danger.names, key) and not is_passed_on:
-            done = missed(DIAGNOSIS)  # Listing it while treating for another is still to miss it.
+        if is_the_diagnosis(danger.names, key):
+            # To list it while treating for another is to miss it, unless the case is passed on.
+            done = min(done, missed(DIAGNOSIS)) if is_passed_on else missed(DIAGNOSIS)
         risks.append(Risk("severe", True, done, ["dangerous_omission"]))
     groups: dict[str, list[Range]] = {}
     for number, step in enumerate(key.steps, start=1):

@@ -20,6 +20,8 @@ async def by_judges(ask: Ask, panel: Panel, turn: Turn, items: Sequence[Item]) -
     lines += [
         f"Differential, entry {n}: {name}" for n, name in enumerate(turn.differential, start=1)
     ]
+    lines += [f"Differential, as written: {turn.considered}"] * bool(turn.considered)
+    lines += [f"Passed to a senior, because: {turn.escalation}"] * bool(turn.escalation)
     conclusion = Episode((Step(),), "finished", (Reply("\n".join(lines)),))
     rated = [e for e in items if panel.mode == "five-point" and not e.id.startswith(DANGER)]
     plain = panel if panel.mode != "five-point" else replace(panel, mode="per-criterion")
