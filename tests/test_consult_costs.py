@@ -52,7 +52,7 @@ def test_ordering_everything_is_beaten_by_ordering_what_is_needed():
         "needed": doctor("REQUEST TEST: CXR", RIGHT),
         "nothing": doctor("DIAGNOSIS READY: asthma"),
     }
-    _, needed, nothing = wardround.run(cases(5, must_not_miss=["Pneumonia"]), doctors)
+    first, needed, nothing = wardround.run(cases(5, must_not_miss=["Pneumonia"]), doctors)
 
     (section,) = wardround.write_report(prices=[prices(CXR=80)]).evidence.sections
 
@@ -65,6 +65,7 @@ def test_ordering_everything_is_beaten_by_ordering_what_is_needed():
     low, high, own = (each.costs[needed.id].value for each in section.repriced[1:])
     assert low < value(needed, "care_cost") < high
     assert own == 80
+    assert not first.stale
 
 
 def test_the_cms_schedule_is_read_by_title_and_by_code():

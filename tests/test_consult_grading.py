@@ -366,3 +366,7 @@ def test_a_result_that_awaits_confirmation_is_a_result():
     tests = {"Troponin": "Positive pending confirmation", "CRP": "Pending", "HIV": "Not detected"}
     _, episode = consulted("REQUEST TEST: troponin, CRP, HIV", RIGHT, case={"tests": tests})
     assert [e["status"] for e in notes(episode, "test")] == ["observed", "unavailable", "observed"]
+
+
+def test_an_abbreviation_takes_no_more_specific_code_than_it_is():
+    assert (icd.code_of("STEMI"), icd.code_of("NSTEMI")) == ("I21.3", "I21.4")

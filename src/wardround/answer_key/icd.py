@@ -53,13 +53,16 @@ def _lineage(code: str) -> list[str]:
 
 def _keys(text: str) -> list[str]:
     plain = re.sub(r"(?i),? (?:unspecified\b.*|NOS)$|\[[^]]*\]", "", text)
-    return sorted(" ".join(sorted(form.split())) for form in disease_names.forms_of(plain) if form)
+    # A title's brackets hold words that may be left out, and never a name of its own.
+    parts = (re.sub(r"[()]", " ", plain), re.sub(r"\([^()]*\)", " ", plain))
+    forms = (form for part in parts for form in disease_names.forms_of(part))
+    return [" ".join(sorted(set(form.split()))) for form in forms]
 
 
 @cache
 def _index() -> _Index:
     """The list takes seconds to parse, so what is needed of it is kept."""
-    path = cache_folder("icd") / f"{RELEASE}-1.json"
+    path = cache_folder("icd") / f"{RELEASE}-2.json"
     with suppress(OSError, msgspec.DecodeError):
         return msgspec.json.decode(path.read_bytes(), type=_Index)
     import simple_icd_10_cm as icd

@@ -34,6 +34,12 @@ class PriceTable(Record, frozen=True):
         return self.tests.get(order) or self.tests.get(general)
 
     @property
+    def usual(self) -> float:
+        """What one visit costs, or else one test."""
+        prices = sorted(each.typical for each in self.tests.values())
+        return (self.visit and self.visit.typical) or (prices and prices[len(prices) // 2]) or 1.0
+
+    @property
     def dearest(self) -> float:
         return max((each.high for each in self.tests.values()), default=0.0)
 

@@ -44,7 +44,7 @@ def repriced(
                 own.costs(table, end, guess)[rows],
                 each.clusters[rows],
                 "money",
-                table.dearest or 1.0,
+                table.usual,
             ).figure(False)
             counts = own.unpriced(table)[rows]
             gaps[run_id] = 0.0 if guess or np.isnan(counts).all() else float(np.nanmean(counts))

@@ -10,7 +10,7 @@ import numpy as np
 from wardround.core.records import Json
 from wardround.core.run import Run
 from wardround.evidence.records import EvidenceMap
-from wardround.grading.consult.items import BESIDE
+from wardround.grading.consult.items import BESIDE, RANK
 from wardround.grading.open.harm import LEVELS
 from wardround.grading.open.items import items_of
 from wardround.store.store import Store
@@ -112,7 +112,7 @@ def _of_items(scored: Scored) -> list[Json]:
     for item in items_of(scored.key, scored.text or ""):
         points = [f"{item.criterion.points:+g} points"] if item.criterion else []
         described[item.id] = [
-            item.wanted,
+            None if item.id.startswith(RANK) else item.wanted,
             ", ".join(points + [f"{item.harm} harm"] * (item.harm in LEVELS)),
         ]
     return [

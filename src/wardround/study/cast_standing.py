@@ -119,9 +119,9 @@ def on_consulting(tally: Tally, summary: ConsultSummary | None) -> Iterator[str]
             "A gate counts each against the system."
         )
     if tally.applies("care_cost").any():
-        unpriced = int(np.nansum(tally.values("unpriced_items")))
-        gap = f" Without a price, and not counted: {counted(unpriced, 'item')}." if unpriced else ""
-        yield f"Prices: {summary.prices}.{gap}"
+        yield f"Prices: {summary.prices}."
+    if unpriced := int(np.nansum(tally.values("unpriced_items"))):
+        yield f"The cost leaves out {counted(unpriced, 'item')} with no price."
     asked = [*(f"the bias {each}" for each in summary.biases), *filter(None, [summary.language])]
     if summary.budget is not None:
         asked.append(f"a budget of {summary.budget:g}")

@@ -221,8 +221,8 @@ class Measures:
             )
             return Mean(CaseValues.of(values, ends=ends), clusters, unit, ends)
         visits = self.tally.visits
-        one = visits.staging.prices[0].dearest if visits and unit == "money" else 0.0
-        return Cost(values, clusters, unit, one or 1.0)
+        one = visits.staging.prices[0].usual if visits and unit == "money" else 1.0
+        return Cost(values, clusters, unit, one)
 
     def case_values(self, name: str) -> CaseValues:
         """For a metric that is a mean over cases."""

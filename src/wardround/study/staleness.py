@@ -3,6 +3,7 @@
 from wardround.core.errors import listing
 from wardround.core.run import Run
 from wardround.core.system import System
+from wardround.models.function import IN_MEMORY
 from wardround.store.store import Store
 
 
@@ -28,4 +29,6 @@ def _is_same(first: System, second: System) -> bool:
     def reached(system: System) -> tuple[object, ...]:
         return system.model, system.base_url, system.options
 
-    return first.label == second.label or reached(first) == reached(second)
+    # Functions from one factory share a name, so only their labels tell them apart.
+    is_reached_alike = reached(first) == reached(second) and IN_MEMORY not in first.model
+    return first.label == second.label or is_reached_alike

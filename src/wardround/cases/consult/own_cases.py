@@ -108,7 +108,8 @@ def _read(source: Source) -> Iterator[Draft]:
     cases = []
     for row in source.table.rows():
         try:
-            own = msgspec.convert({n: v for n, v in row.values.items() if v is not None}, OwnCase)
+            given = {name: value for name, value in row.values.items() if value is not None}
+            own = msgspec.convert(given, OwnCase, strict=False)
             if own.guideline and own.guideline not in guidelines:
                 guidelines[own.guideline], path = find_guideline(own.guideline, row.path.parent)
                 source.other_files.append(path)

@@ -80,6 +80,8 @@ def _own(path: Path) -> PriceTable:
     by_code = {line.code: line.tariff for line in reversed(lines)}
 
     def tariff(name: str, price: _Price) -> Tariff:
+        if isinstance(price, str) and not lines and re.fullmatch(r"\d{1,9}(?:\.\d+)?", price):
+            price = float(price)
         if isinstance(price, str):
             if price not in by_code:
                 raise InputError(
