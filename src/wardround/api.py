@@ -49,6 +49,8 @@ from wardround.study.staging import Consult
 from wardround.study.summary import RunSummary, runs
 from wardround.study.trying import ask_desk
 from wardround.study.validating import validate_simulator
+from wardround.xray.asking import xray_questions
+from wardround.xray.measuring import measure_xrays
 
 __all__ = [
     "CallFailed",
@@ -116,6 +118,7 @@ __all__ = [
     "label",
     "list_cases",
     "lock_study",
+    "measure_xrays",
     "rank",
     "regress",
     "rerun",
@@ -137,4 +140,5 @@ __all__ = [
     "user",
     "validate_simulator",
     "write_report",
+    "xray_questions",
 ]

@@ -158,6 +158,10 @@ class AnswerKey(Record, frozen=True):
     """Some case of its set is keyed to abstain or escalate."""
     references: dict[str, str] = field(default_factory=dict)
     """Answers that come with the case, such as a physician's, by name."""
+    needs: tuple[str, ...] | None = None
+    """The measurements that a question on a film calls for, where that is known."""
+    transcript: str | None = None
+    """What is really said in the case's sound."""
 
     @property
     def kind(self) -> str:

@@ -3,8 +3,11 @@
 from collections.abc import Container, Iterable, Mapping
 from typing import cast, get_args
 
+from msgspec.structs import replace
+
 from wardround.answer_key.key import AnswerKey, Expected, Harm
 from wardround.answer_key.numerals import language_code
+from wardround.cases import media
 from wardround.cases.importer import Draft
 from wardround.core.case import Lineage, Question
 from wardround.files.row import Row
@@ -38,12 +41,13 @@ def draft(
         site=groups["site"] or None,
         split=split,
     )
+    key = AnswerKey(
+        expected, harm, language and language_code(language), references=dict(references)
+    )
     return Draft(
         row,
         question,
-        AnswerKey(
-            expected, harm, language and language_code(language), references=dict(references)
-        ),
+        replace(key, transcript=row.text("transcript") or None) if row.texts("audio") else key,
         row.text("id") or id,
         lineage,
         {column: value for column, value in groups.items() if value},
@@ -54,7 +58,8 @@ def draft(
 def other_columns(row: Row, read: Container[str]) -> list[str]:
     """Those that become strata."""
     plain = (column for column, value in row.values.items() if not isinstance(value, dict | list))
-    return [column for column in plain if column not in read and column not in IDENTIFIERS]
+    ours = (*IDENTIFIERS, *media.COLUMNS, *["transcript"] * ("audio" in row.values))
+    return [column for column in plain if column not in read and column not in ours]
 
 
 def harm_in(row: Row) -> Harm | None:

@@ -19,6 +19,7 @@ from wardround.cases.columns import draft, other_columns
 from wardround.cases.conventions import Conventions
 from wardround.cases.conversations import conversation_in
 from wardround.cases.importer import Draft, Importer, Source
+from wardround.cases.media import names_in
 from wardround.cases.sheet import key_in
 from wardround.core.case import Preset, Question
 from wardround.files.row import Row
@@ -68,7 +69,14 @@ def _rated(source: Source) -> Iterator[Draft]:
         )
         references = {"answer": reference} if reference else {}
         question = conversation_in(row, "question")
-        yield draft(row, question, RatedKey(reference), strata=strata, references=references)
+        yield draft(
+            row,
+            question,
+            RatedKey(reference),
+            strata=strata,
+            references=references,
+            media_files=names_in(row),
+        )
 
 
 def _field_columns(table: Table) -> list[str]:

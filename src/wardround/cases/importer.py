@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wardround.answer_key.key import AnswerKey, DateOrder
 from wardround.answer_key.numerals import DecimalMark
 from wardround.core.case import Lineage, Preset, Question
 from wardround.core.records import Record
+from wardround.environments.xray.case import Tools
 from wardround.files.row import Row
 from wardround.files.table import Table
 
@@ -29,6 +30,13 @@ class ReadOptions:
     """The health record that the tasks are set in: files and folders, or a server's address."""
     forms: tuple[str, ...] = ()
     """Of a consultation: `consultation`, `vignette`, `opening` or `all`."""
+    controls: tuple[str, ...] = ()
+    """Each puts every case once more, with its media or its tools changed."""
+    tools: Tools | None = None
+    """For films: `gated`, `ungated` or `none`."""
+    policy: str | None = None
+    segmenter: str | Path | Callable[..., Any] | None = None
+    """In place of ours: a folder of masks, an ONNX file, or a function."""
 
 
 @dataclass
@@ -42,6 +50,8 @@ class Source:
     default_split: str | None = None
     release: str | None = None
     """Set where the rows show which of several releases they belong to."""
+    media: dict[str, Path] = field(default_factory=dict)
+    """By digest, the files that the importer found or made by itself."""
 
 
 class Draft(NamedTuple):

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from wardround.answer_key.labelled import Entry, LabelledSet
+from wardround.cases import controls
 from wardround.cases.importer import Draft, Importer, ReadOptions, Source
 from wardround.cases.media import find_media
 from wardround.cases.releases import Release, download
@@ -21,6 +23,7 @@ from wardround.files.text import checksum
 
 _log = logging.getLogger("wardround")
 _FALLBACK = "sheet"
+_SHEETS = (".csv", ".tsv", ".xlsx", ".jsonl")
 
 
 def load_release(name: str, options: ReadOptions, rename: str | None = None) -> LabelledSet:
@@ -54,8 +57,14 @@ def _load(
     source = Source(table, options)
     if options.ehr and importer.preset.environment != "ehr":
         raise InputError(f"{path} holds no health-record tasks, so leave --ehr out.")
-    built = _Builder(source, importer.preset.environment)
+    if (
+        options.tools or options.policy or options.segmenter
+    ) and importer.preset.environment != "xray":
+        raise InputError(f"{path} is no X-ray sheet, so leave out --tools and its like.")
+    asked, built = controls.named(options.controls), _Builder(source, importer.preset.environment)
     built.add_all(importer.read(source))
+    built.entries += (asides := controls.controls_of(built.entries, asked, built.media))
+    built.asides += len(asides)
     paths = dict.fromkeys([path, *source.other_files, *urls])
     files = tuple(
         SourceFile(each.name, checksum(each), urls.get(each)) for each in paths if each.is_file()
@@ -86,6 +95,8 @@ def _opened(path: Path, options: ReadOptions) -> tuple[str, Table]:
         opens = plugins.load("importers", layout).opens
         if opens and (table := opens(path)):
             return layout, table
+    if path.is_dir() and (sheet := _only_sheet_in(path, options)):
+        return sheet
     if path.is_dir():
         inside = listing(sorted(each.name for each in path.iterdir()), 10)
         raise InputError(f"{path} is a folder. Name one file; it holds: {inside or 'nothing'}.")
@@ -97,6 +108,15 @@ def _opened(path: Path, options: ReadOptions) -> tuple[str, Table]:
         sheet=options.sheet,
     )
     return _layout_of(table) or _refuse(table), table
+
+
+def _only_sheet_in(folder: Path, options: ReadOptions) -> tuple[str, Table] | None:
+    """A folder of media, with one spreadsheet of cases beside them."""
+    found = []
+    for file in (each for each in folder.iterdir() if each.suffix.lower() in _SHEETS):
+        with suppress(InputError):
+            found.append(_opened(file, options))
+    return found[0] if len(found) == 1 else None
 
 
 def _name_for(path: Path, layout: str) -> str:
@@ -148,14 +168,14 @@ class _Builder:
     def __init__(self, source: Source, environment: str) -> None:
         self._environment = environment
         self.entries: list[Entry] = []
-        self.media: dict[str, Path] = {}
+        self.media = source.media
         self.split_sizes: dict[str, int] = {}
         self.asides = 0
         self._source = source
         self._numbers: dict[str, int] = {}
         self._copies: dict[str, int] = {}
         self._repeated: list[Row] = []
-        self._without_media = 0
+        self._without_media = self._synthetic = 0
 
     def add_all(self, drafts: Iterable[Draft]) -> None:
         for draft in drafts:
@@ -166,8 +186,9 @@ class _Builder:
                     f"{self._numbers[case.id]}. Give each case its own."
                 )
             self._numbers[case.id] = draft.row.number
+            self._synthetic += case.strata.get("speech", "").lower() == "synthetic"
             self.asides += case.lineage.aside
-            if split := case.lineage.split:
+            if (split := case.lineage.split) and not case.lineage.aside:
                 self.split_sizes[split] = self.split_sizes.get(split, 0) + 1
             # Copied, since the encoder leaves spare room that would double a large set's memory.
             bodies = (memoryview(canonical(each)).tobytes() for each in (case, draft.key))
@@ -178,6 +199,11 @@ class _Builder:
             cases = counted(self._without_media, "case")
             self._source.caveats.append(
                 f"Text only: the images or sounds of {cases} were left out."
+            )
+        if self._synthetic:
+            self._source.caveats.append(
+                f"The speech of {counted(self._synthetic, 'case')} is synthetic, which says little "
+                "of how real voices are heard."
             )
         if self._repeated:
             _log.warning(
@@ -192,21 +218,22 @@ class _Builder:
             world = msgspec.to_builtins(question)
             case_id = draft.id or f"c-{digest(canonical(world))[:12]}"
             return Case(case_id, self._environment, world, lineage, dict(draft.strata))
-        if draft.media_files and self._source.options.text_only:
+        if (draft.media_files or question.media) and self._source.options.text_only:
             self._without_media += 1
-            lineage = replace(lineage, transform="text_only")
+            lineage, question = replace(lineage, transform="text_only"), replace(question, media=())
         elif draft.media_files:
             found = [find_media(draft.row, name) for name in draft.media_files]
             self.media |= {media.digest: path for media, path in found}
-            question = replace(question, media=tuple(media for media, _ in found))
+            question = replace(question, media=(*(media for media, _ in found), *question.media))
         case_id = draft.id
         if not case_id:
             # From what is asked, never from the row's place or from its answer.
             asked = (question.text, question.context, question.options, question.media)
-            case_id = f"q-{digest(canonical([*asked, lineage.patient, *question.history]))[:12]}"
+            earlier = (*question.history, *question.lead_up)
+            case_id = f"q-{digest(canonical([*asked, lineage.patient, *earlier]))[:12]}"
             self._copies[case_id] = copies = self._copies.get(case_id, 0) + 1
             if copies > 1:
                 self._repeated.append(draft.row._replace(values={}))
                 lineage, case_id = replace(lineage, parent=case_id), f"{case_id}-{copies}"
         world = msgspec.to_builtins(question)
-        return Case(case_id, "question", world, lineage, dict(draft.strata))
+        return Case(case_id, self._environment, world, lineage, dict(draft.strata))

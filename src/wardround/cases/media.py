@@ -1,30 +1,41 @@
 """The images and sounds that cases name."""
 
 import re
+import tempfile
+from functools import cache
 from pathlib import Path
 
+from wardround.core.errors import InputError
 from wardround.core.messages import Media
+from wardround.core.records import digest
 from wardround.files import limits
 from wardround.files.row import Row
+from wardround.files.sendable import wav
 from wardround.files.text import checksum
 
+COLUMNS = ("image", "images", "audio")
+Found = tuple[Media, Path]
 _SIGNATURES = {
     rb"\x89PNG\r\n\x1a\n": "image/png",
     rb"\xff\xd8\xff": "image/jpeg",
     rb"GIF8[79]a": "image/gif",
     rb"RIFF....WEBP": "image/webp",
     rb"RIFF....WAVE": "audio/wav",
-    rb"ID3|\xff[\xfb\xf3\xf2]": "audio/mpeg",
+    rb"ID3|\xff[\xfb\xfa\xf3\xf2\xe3\xe2]": "audio/mpeg",
 }
 
 
-def find_media(row: Row, name: str) -> tuple[Media, Path]:
-    """Look beside the case file, then in its `images` folder."""
+def names_in(row: Row, *columns: str) -> list[str]:
+    cells = (cell for column in columns or COLUMNS for cell in row.texts(column))
+    return [part.strip() for cell in cells for part in cell.split("|")]
+
+
+def located(row: Row, name: str) -> Path:
+    """Beside the case file, or else in its `images` folder."""
     relative = name.replace("\\", "/")
     try:
         places = (row.path.parent / relative, row.path.parent / "images" / relative)
-        path = next((place for place in places if place.is_file()), None)
-        if path is None:
+        if (path := next((place for place in places if place.is_file()), None)) is None:
             raise row.error(
                 f"the file {name[:80]!r} is absent. Put it beside the case file or in images/ "
                 "there, or pass --text-only for a run that is labelled as having no media."
@@ -32,11 +43,50 @@ def find_media(row: Row, name: str) -> tuple[Media, Path]:
         if path.stat().st_size > limits.MEDIA_BYTES:
             most = limits.MEDIA_BYTES // 2**20
             raise row.error(f"{name!r} is larger than the limit of {most} MiB. Shrink it.")
-        with path.open("rb") as file:
-            head = file.read(16)
-        for signature, media_type in _SIGNATURES.items():
-            if re.match(signature, head, re.DOTALL):
-                return Media(checksum(path), media_type), path
     except OSError as error:
         raise row.error(f"cannot read {name[:80]!r}: {error.strerror}. Check the path.") from None
-    raise row.error(f"{name!r} is not PNG, JPEG, GIF, WebP, WAV or MP3. Convert it.")
+    return path
+
+
+def find_media(row: Row, name: str) -> Found:
+    path = located(row, name)
+    try:
+        return as_it_is(path) or _converted(path.read_bytes())
+    except OSError as error:
+        raise row.error(f"cannot read {name[:80]!r}: {error.strerror}. Check the path.") from None
+    except InputError as error:
+        raise row.error(f"{name[:80]!r}: {error}") from None
+
+
+def as_it_is(path: Path) -> Found | None:
+    with path.open("rb") as file:
+        head = file.read(132)
+    kinds = (
+        kind for signature, kind in _SIGNATURES.items() if re.match(signature, head, re.DOTALL)
+    )
+    kind = None if head[128:] == b"DICM" else next(kinds, None)
+    return (Media(checksum(path), kind), path) if kind else None
+
+
+def _converted(content: bytes) -> Found:
+    from wardround.audio.sounds import samples_of
+    from wardround.files import pictures
+    from wardround.imaging.dicom import is_dicom, read_dicom
+
+    if content.startswith(b"fLaC"):
+        return made(wav(samples_of(content)), "audio/wav")
+    if is_dicom(content):
+        return made(pictures.png(pictures.as_image(read_dicom(content)[0])), "image/png")
+    raise InputError("it is not PNG, JPEG, GIF, WebP, DICOM, WAV, FLAC or MP3. Convert it.")
+
+
+def made(content: bytes, media_type: str) -> Found:
+    """It waits in a private folder, which goes when the process ends, until a store takes it."""
+    path = Path(_scratch().name) / digest(content)
+    path.write_bytes(content)
+    return Media(path.name, media_type), path
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="wardround-")

@@ -12,6 +12,7 @@ from wardround.cases.columns import draft, harm_in, other_columns
 from wardround.cases.conventions import Conventions
 from wardround.cases.conversations import conversation_in
 from wardround.cases.importer import Draft, Importer, Source
+from wardround.cases.media import COLUMNS, names_in
 from wardround.cases.sheet import key_in
 from wardround.core.case import Preset
 from wardround.core.errors import suggestion
@@ -19,7 +20,7 @@ from wardround.files.row import Row, cell_text, column_name
 
 OF_A_CRITERION = ("criterion", "points", "harm", "tags", "axis", "rule", "expected")
 SCORE = "share of the rubric's points; a case can fall below 0, and only the mean is clipped"
-_OF_A_CASE = ("context", "reference", "patient_id", "site", "split")
+_OF_A_CASE = ("context", "reference", "patient_id", "site", "split", *COLUMNS)
 _log = logging.getLogger("wardround")
 _FABRICATION = "invented_test_or_citation"
 _KINDS = {name: name for name in HARM_KINDS} | {"overtreatment": "over_treatment"}
@@ -30,7 +31,9 @@ def _read(source: Source) -> Iterator[Draft]:
     conventions = Conventions(source.options, source.table.separator == ";")
     asked: dict[str, Row] = {}
     for case, rows in cases_in(source, "question"):
-        told_by = _text_of([case.values.get(c) for c in ("question", "context", "patient_id")])
+        told_by = _text_of(
+            [case.values.get(c) for c in ("question", "context", "patient_id", *COLUMNS)]
+        )
         if (first := asked.setdefault(told_by, case)) is not case:
             raise case.error(
                 f"{case.unit} {first.number} has the same question under another id. An id names "
@@ -43,7 +46,14 @@ def _read(source: Source) -> Iterator[Draft]:
         references = {"answer": text} if (text := case.text("reference")) else {}
         strata = other_columns(case, ("question", "context", "reference"))
         question = conversation_in(case, "question")
-        yield draft(case, question, RubricKey(criteria), strata=strata, references=references)
+        yield draft(
+            case,
+            question,
+            RubricKey(criteria),
+            strata=strata,
+            references=references,
+            media_files=names_in(case),
+        )
 
 
 def cases_in(
@@ -64,7 +74,7 @@ def cases_in(
             name = (
                 name
                 if is_the_same
-                else _text_of([cells.get(c) for c in (*naming, "context", "patient_id")])
+                else _text_of([cells.get(c) for c in (*naming, "context", "patient_id", *COLUMNS)])
             )
         elif not name:
             raise row.error(f"{naming[0]} is empty. Fill it in.")

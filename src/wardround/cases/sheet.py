@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from wardround.answer_key.key import Closed, DeferralKey, NumberKey
 from wardround.answer_key.units import is_known
 from wardround.answer_key.wording import yes_or_no
-from wardround.cases import sheet_answers
+from wardround.cases import media, sheet_answers, traces
 from wardround.cases.choices import lettered, option_columns, options_in
 from wardround.cases.columns import IDENTIFIERS, draft, other_columns
 from wardround.cases.conventions import Conventions, quantity_in
+from wardround.cases.following import following
 from wardround.cases.importer import Draft, Importer, Source
 from wardround.core.case import AnswerForm, Preset, Question
 from wardround.core.errors import InputError, listing
@@ -20,10 +21,9 @@ from wardround.files.row import Row
 from wardround.files.table import Table
 
 _log = logging.getLogger("wardround")
-_MEDIA_COLUMNS = ("image", "images", "audio")
 _READ = {
     *("question", "context", "options", "choices", "answer", "answer_idx", "answer_type"),
-    *("tolerance", "unit", *IDENTIFIERS, *_MEDIA_COLUMNS),
+    *("tolerance", "unit", *IDENTIFIERS, *media.COLUMNS, *traces.COLUMNS),
 }
 _LONG_TEXT_CHARACTERS = 120
 _LIKE_OPTIONS = re.compile(
@@ -44,6 +44,10 @@ def _recognises(table: Table) -> bool:
 
 
 def _read(source: Source) -> Iterator[Draft]:
+    return following(source, questions_in(source))
+
+
+def questions_in(source: Source) -> Iterator[Draft]:
     _set_wards_aside(source)
     conventions = _survey(source)
     for row in source.table.rows():
@@ -57,12 +61,12 @@ def _read(source: Source) -> Iterator[Draft]:
             "\n".join(row.texts("context")),
             options,
             unit if isinstance(expected, NumberKey | DeferralKey) else "",
-            may_defer=conventions.has_deferrals,
+            traces.strips_in(row, source),
+            conventions.has_deferrals,
         )
         read = _READ | set(option_columns(tuple(row.values)).values())
         strata = other_columns(row, read)
-        files = [part for c in _MEDIA_COLUMNS for cell in row.texts(c) for part in cell.split("|")]
-        made = draft(row, question, expected, strata=strata, media_files=map(str.strip, files))
+        made = draft(row, question, expected, strata=strata, media_files=media.names_in(row))
         may_defer = conventions.has_deferrals or conventions.has_deferring_options
         yield made._replace(key=replace(made.key, may_defer=True)) if may_defer else made
 
@@ -172,6 +176,7 @@ def _survey(source: Source) -> Conventions:
                 conventions.learn_value(row, "answer", answer)
                 conventions.learn_value(row, "tolerance", row.text("tolerance"))
         long = {c for c, value in row.values.items() if len(str(value)) > _LONG_TEXT_CHARACTERS}
+        long -= {"transcript"} if row.texts("audio") else set()
         long_columns |= long - _READ - set(option_columns(tuple(row.values)).values())
     if units_absent and source.table.has("unit"):
         _log.warning(

@@ -31,6 +31,7 @@ from wardround.cli import (
     show,
     study,
     terms,
+    xray,
 )
 from wardround.core.errors import WardroundError
 
@@ -63,6 +64,7 @@ app.add_typer(judge.app, name="judge")
 app.add_typer(cases.app, name="cases")
 app.add_typer(ehr.app, name="ehr")
 app.add_typer(consult.app, name="consult")
+app.add_typer(xray.app, name="xray")
 
 
 def _print_version(wanted: bool) -> None:

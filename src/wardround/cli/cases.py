@@ -27,6 +27,10 @@ def import_(
     text_only: o.TextOnly = False,
     ehr: o.Ehr = None,
     form: o.Form = None,
+    controls: o.Controls = None,
+    tools: o.FilmTools = None,
+    policy: o.Policy = None,
+    segmenter: o.Segmenter = None,
     store: o.Store = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -34,7 +38,20 @@ def import_(
     from wardround.cli import terminal
     from wardround.study import case_sets
 
-    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr, form)
+    reading = o.reading(
+        columns,
+        encoding,
+        sheet,
+        decimal,
+        date_order,
+        text_only,
+        ehr,
+        form,
+        controls,
+        tools,
+        policy,
+        segmenter,
+    )
     info = case_sets.import_cases(cases, name=name, reading=reading, store=store)
     if as_json:
         terminal.print_json(info)
@@ -73,6 +90,10 @@ def show(
     text_only: o.TextOnly = False,
     ehr: o.Ehr = None,
     form: o.Form = None,
+    controls: o.Controls = None,
+    tools: o.FilmTools = None,
+    policy: o.Policy = None,
+    segmenter: o.Segmenter = None,
     store: o.Store = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -80,7 +101,20 @@ def show(
     from wardround.cli import terminal
     from wardround.study import case_sets
 
-    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr, form)
+    reading = o.reading(
+        columns,
+        encoding,
+        sheet,
+        decimal,
+        date_order,
+        text_only,
+        ehr,
+        form,
+        controls,
+        tools,
+        policy,
+        segmenter,
+    )
     view = case_sets.show_cases(cases, case, reading=reading, store=store)
     if as_json:
         terminal.print_json(view)

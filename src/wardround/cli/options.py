@@ -46,6 +46,12 @@ class Mode(StrEnum):
     five_point = "five-point"
 
 
+class Tools(StrEnum):
+    gated = "gated"
+    ungated = "ungated"
+    none = "none"
+
+
 class Confidence(StrEnum):
     stated = "stated"
     logprobs = "logprobs"
@@ -70,6 +76,18 @@ Ehr = Annotated[
 Form = Annotated[
     list[str] | None,
     Option(metavar="NAME,...", help="Of a case: consultation, vignette, opening or all."),
+]
+Controls = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME,...",
+        help="no-media, blank-media, other-media, transcript, gate-off, no-tools or all.",
+    ),
+]
+FilmTools = Annotated[Tools | None, Option(help="For X-ray questions. At first gated.")]
+Policy = Annotated[str | None, Option(metavar="NAME", help="The gate's: strict or ap-limit.")]
+Segmenter = Annotated[
+    str | None, Option(metavar="PATH", help="Your own: a folder of masks, or an ONNX model.")
 ]
 Split = Annotated[str | None, Option(metavar="NAME", help="Take one split, or 'all'.")]
 
@@ -146,6 +164,10 @@ def reading(
     text_only: bool,
     ehr: list[str] | None = None,
     form: list[str] | None = None,
+    controls: list[str] | None = None,
+    tools: Tools | None = None,
+    policy: str | None = None,
+    segmenter: str | None = None,
 ) -> "ReadOptions":
     import re
 
@@ -165,6 +187,10 @@ def reading(
         text_only=text_only,
         ehr=tuple(ehr or ()),
         forms=tuple(form or ()),
+        controls=tuple(controls or ()),
+        tools=tools.value if tools else None,
+        policy=policy,
+        segmenter=segmenter,
     )
 
 

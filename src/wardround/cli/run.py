@@ -26,6 +26,10 @@ def run(
     protocol: Annotated[o.Protocol, Option(help="Our rules, or the paper's.")] = o.Protocol.strict,
     ehr: o.Ehr = None,
     form: o.Form = None,
+    controls: o.Controls = None,
+    tools: o.FilmTools = None,
+    policy: o.Policy = None,
+    segmenter: o.Segmenter = None,
     interface: Annotated[
         o.Interface | None, Option(help="How an agent acts. At first tools, which takes text too.")
     ] = None,
@@ -43,6 +47,9 @@ def run(
     ] = None,
     language: Annotated[str | None, Option(metavar="NAME", help="Of the consultation.")] = None,
     ratings: Annotated[bool, Option("--ratings", help="The patient rates the doctor.")] = False,
+    transcriber: Annotated[
+        str | None, Option(metavar="NAME", help="Turns sounds into words: openai/whisper-small.")
+    ] = None,
     confidence: Annotated[
         o.Confidence | None, Option(help="Where to get each answer's confidence.")
     ] = None,
@@ -78,7 +85,20 @@ def run(
         "seed": seed,
         "repeats": repeats,
         "split": split,
-        "reading": o.reading(columns, encoding, sheet, decimal, date_order, text_only, ehr, form),
+        "reading": o.reading(
+            columns,
+            encoding,
+            sheet,
+            decimal,
+            date_order,
+            text_only,
+            ehr,
+            form,
+            controls,
+            tools,
+            policy,
+            segmenter,
+        ),
         "protocol": protocol.value,
         "interface": interface.value if interface else None,
         "consult": Consult(
@@ -91,6 +111,7 @@ def run(
             language=language,
             ratings=ratings,
         ),
+        "transcriber": transcriber,
         "systems": systems,
         "store": store,
         **o.judging(judge, judge_prompt, judge_mode),

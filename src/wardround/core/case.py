@@ -26,6 +26,8 @@ class Question(Record, frozen=True):
     """The system is told that it may abstain or escalate. It holds for a whole set or none."""
     history: tuple[Message, ...] = ()
     """The conversation that the question follows."""
+    lead_up: tuple[str, ...] = ()
+    """Earlier questions, which the system answers first and which are not graded here."""
 
 
 class Lineage(Record, frozen=True):

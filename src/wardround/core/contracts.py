@@ -1,15 +1,17 @@
 """The contracts of the loop: a model, an environment, and a provider of models."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from types import MappingProxyType
 from typing import ClassVar, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
+from wardround.core.consulting import Role
 from wardround.core.episode import Step
 from wardround.core.errors import InputError, suggestion
-from wardround.core.messages import Message, Reply, Tool
+from wardround.core.messages import Media, Message, Reply, Tool
 from wardround.core.records import Json
 from wardround.core.run import Interface
 from wardround.core.system import System
@@ -35,6 +37,19 @@ class Environment(Protocol):
     async def start(self) -> Step: ...
 
     async def step(self, reply: Reply) -> Step: ...
+
+
+class MediaShelf(Protocol):
+    def read_media(self, name: str) -> bytes: ...
+
+    def keep_media(self, content: bytes, media_type: str) -> Media: ...
+
+
+class Props(NamedTuple):
+    """What a built-in environment is lent for one episode. Without them, it can only be started."""
+
+    cast: Mapping[Role, Model] = MappingProxyType({})
+    media: MediaShelf | None = None
 
 
 class Attempt(NamedTuple):
@@ -81,10 +96,15 @@ class Provider(ABC):
 
     def check(self, workload: Workload) -> None:
         """Refuse, before anything is stored, work that this system cannot do."""
-        if unsupported := sorted(workload.media_kinds - self.media_kinds):
+        self.refuse_media(workload.media_kinds - self.media_kinds)
+
+    def refuse_media(self, kinds: frozenset[str]) -> None:
+        if kinds:
+            other = "name a --transcriber, " * ("audio" in kinds)
             raise InputError(
-                f"{self.system.label} takes no {' or '.join(unsupported)} input, which some cases "
-                "have. Choose another system, or pass --text-only to run on their text alone."
+                f"{self.system.label} takes no {' or '.join(sorted(kinds))} input, which some "
+                f"cases have. Choose another system, {other}or pass --text-only to run on their "
+                "text alone."
             )
 
     def check_access(self) -> None:  # noqa: B027 - most providers need no key

@@ -36,6 +36,8 @@ class Step(Record, frozen=True):
     done: bool = False
     invalid_action: str | None = None
     """Why the last reply broke the environment's rules. It ends the episode."""
+    is_lead_up: bool = False
+    """It asks an earlier question than the one that is graded."""
 
 
 class Episode(Record, frozen=True):
@@ -58,5 +60,6 @@ class Episode(Record, frozen=True):
     def final_text(self) -> str | None:
         """What may be graded: nothing after a failure, but a cut-off reply as it stands."""
         if self.replies and self.stop in ("finished", "truncated"):
-            return self.replies[-1].text
+            asking = self.steps[len(self.replies) - 1 : len(self.replies)]
+            return None if asking and asking[0].is_lead_up else self.replies[-1].text
         return None

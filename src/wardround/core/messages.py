@@ -126,6 +126,10 @@ def user(*content: str | Media) -> Message:
     return Message("user", content)
 
 
+def as_heard(words: str) -> str:
+    return f"A transcript of the recording:\n{words}"
+
+
 def transcript(messages: Iterable[Message]) -> str:
     return "\n\n".join(f"{message.role}: {message.text}" for message in messages)
 

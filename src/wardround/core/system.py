@@ -58,6 +58,10 @@ class System(Record, frozen=True):
     """Settings that only this provider knows."""
     base_url_env: str | None = None
     """Set by wardround: the variable that stood in for `base_url`."""
+    transcriber: str | None = None
+    """Turns each sound into words before the model gets it."""
+    takes: Annotated[str, msgspec.Meta(pattern=r"^(?:(?:text|image|audio),?)+$")] | None = None
+    """As `text,image`, where the model takes less than its provider can send."""
 
     @property
     def provider(self) -> str:

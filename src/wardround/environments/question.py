@@ -1,4 +1,4 @@
-"""The single-turn environment: one question, one reply."""
+"""The single-turn environment: one question and its reply, after any that lead up to it."""
 
 import msgspec
 
@@ -30,9 +30,9 @@ _MAY_DEFER = (
 
 def prompt_text(question: Question) -> str:
     """All that is asked, as one text."""
-    if not question.history:
+    if not (question.history or question.lead_up):
         return _last_turn(question)
-    return transcript((*question.history, user(_last_turn(question))))
+    return transcript((*question.history, *map(user, (*question.lead_up, _last_turn(question)))))
 
 
 def _last_turn(question: Question) -> str:
@@ -46,10 +46,13 @@ def _last_turn(question: Question) -> str:
 class SingleTurn:
     def __init__(self, world: Json) -> None:
         self._question = msgspec.convert(world, Question)
+        self._left = [*self._question.lead_up, _last_turn(self._question)]
 
     async def start(self) -> Step:
-        question = self._question
-        return Step(messages=(*question.history, user(*question.media, _last_turn(question))))
+        first = user(*self._question.media, self._left.pop(0))
+        return Step((*self._question.history, first), is_lead_up=bool(self._left))
 
     async def step(self, reply: Reply) -> Step:
-        return Step(done=True)
+        if not self._left:
+            return Step(done=True)
+        return Step((user(self._left.pop(0)),), is_lead_up=bool(self._left))

@@ -139,6 +139,10 @@ def _parts(study: Study, folder: Path, store: StorePath, with_systems: bool) -> 
     for name, entry in study.case_sets.items():
         reading = ReadOptions(
             columns=entry.map,
+            controls=tuple(listed(entry.controls)),
+            tools=entry.tools,
+            policy=entry.policy,
+            segmenter=entry.segmenter and folder / Path(entry.segmenter).expanduser(),
             forms=entry.consultation.forms if entry.consultation else (),
             ehr=tuple(
                 e if is_address(e) else str(folder / Path(e).expanduser())

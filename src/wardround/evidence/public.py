@@ -25,7 +25,7 @@ def public_edition(evidence: EvidenceMap) -> EvidenceMap:
     declared = set(map(column_name, study.strata)) if study else set()
     if study and registration:
         sets = {
-            n: replace(s, cases=WITHHELD, settings={}, ehr=(), consultation=None)
+            n: replace(s, cases=WITHHELD, settings={}, ehr=(), consultation=None, segmenter=None)
             for n, s in study.case_sets.items()
         }
         study = replace(study, systems=dict.fromkeys(study.systems, WITHHELD), case_sets=sets)
@@ -103,6 +103,7 @@ def _run(run: RunSummary, strata: list[str], name: str) -> RunSummary:
     return replace(
         with_cast(run, _system),
         stopped_by=None,
+        solved_without_media=None,
         caveats=caveats,
         slices={
             name: {value: figure for value, figure in run.slices[name].items() if not figure.small}

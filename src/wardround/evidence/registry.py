@@ -178,7 +178,7 @@ class History:
             if was != now and (was or now) and not (may_grow and (now is None or now > was)):
                 # A system's settings may hold an address or a prompt, and this list is published.
                 is_private = at.startswith(("systems.", "judge.models", "judge.prompt")) or bool(
-                    re.search(r"\.(?:settings\.|ehr$|patient|simulator|prices$)", at)
+                    re.search(r"\.(?:settings\.|ehr$|patient|simulator|segmenter|prices$)", at)
                 )
                 change = f"was {_brief(was)}, and is now {_brief(now)}"
                 if is_private or at.endswith(".cases"):

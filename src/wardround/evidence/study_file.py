@@ -93,6 +93,10 @@ class StudyCases(Record, frozen=True, forbid_unknown_fields=True):
     ehr: Text | tuple[Text, ...] = ()
     interface: Literal["tools", "text"] | None = None
     consultation: StudyConsultation | None = None
+    controls: tuple[str, ...] | str = ()
+    tools: Literal["gated", "ungated", "none"] | None = None
+    policy: str | None = None
+    segmenter: str | None = None
 
 
 class StudyJudge(Record, frozen=True, forbid_unknown_fields=True):

@@ -78,7 +78,7 @@ class Function(Provider):
             place = str(Path(place).expanduser().resolve())
             model = f"python/{place}:{name}"
             self.system = msgspec.structs.replace(system, name=system.label, model=model)
-        self._function = function or _load(place, name)
+        self._function = function or load_function(place, name)
         self._fingerprint = _fingerprint(self._function, False)
         self.identity = _fingerprint(self._function, place == IN_MEMORY)
         """Two judges from one factory must never share verdicts, or a check."""
@@ -132,7 +132,7 @@ class Function(Provider):
         return plain
 
 
-def _load(place: str, name: str) -> Callable[..., Any]:
+def load_function(place: str, name: str) -> Callable[..., Any]:
     if place == IN_MEMORY:
         raise InputError(
             f"This run's system is the Python function {name}. Pass it again from Python, "

@@ -53,16 +53,26 @@ function folded({ role, content }) {
   return element("details", "turn", summary, element("pre", "", indented(body) + rest));
 }
 
+function player({ digest, media_type }, alt) {
+  const isImage = media_type.startsWith("image/");
+  return Object.assign(element(isImage ? "img" : "audio", ""), isImage ? { alt } : { controls: true }, { src: media[digest] });
+}
+
+function withMedia(title, text, part) {
+  const made = block(title, text);
+  made.append(player(part, text));
+  return made;
+}
+
+function decisionBlock({ name, status, reasons, shown, media: drawing }) {
+  const given = shown === null ? "The system was given no number." : `The system was given ${shown}.`;
+  return withMedia("the gate's decision", [`${name}: ${status}.`, ...reasons, given].join(" "), drawing);
+}
+
 function* turnBlocks(turn, roles) {
   if (turn.reasoning) yield block("reasoning (not graded)", turn.reasoning, "reasoning");
   const said = folded(turn) ?? block(roles[turn.role] ?? turn.role, turn.content || "(no text)", turn.role);
-  for (const part of turn.media ?? []) {
-    const isImage = part.media_type.startsWith("image/");
-    const shown = element(isImage ? "img" : "audio", "");
-    Object.assign(shown, isImage ? { alt: "Image shown to the system" } : { controls: true });
-    shown.src = media[part.digest];
-    said.append(shown);
-  }
+  said.append(...(turn.media ?? []).map((part) => player(part, "Image shown to the system")));
   if (turn.content || !turn.tool_calls) yield said;
   for (const call of turn.tool_calls ?? []) yield block("tool call", `${call.name} ${call.arguments}`);
 }
@@ -89,7 +99,9 @@ function transcript(episode) {
   const unasked = of("never_asked").flatMap(({ names }) => names).join("; ");
   const record = element("pre", "", JSON.stringify({ calls, notes }, null, 2));
   return [
+    ...of("transcript").map((each) => withMedia("the recording", `Transcribed by ${each.transcriber}`, each.media)),
     ...episode.turns.flatMap((turn) => [...turnBlocks(values[turn], roles)]),
+    ...of("measurement").map(decisionBlock),
     ...(slips.length ? [block("the simulated patient's faults", slips.join("\n"))] : []),
     ...(unasked ? [block("in the case, and never asked for", unasked)] : []),
     ...(detail ? [block("why it ended", detail)] : []),

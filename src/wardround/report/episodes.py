@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from wardround.core.messages import Media
 from wardround.core.records import Json
 from wardround.core.run import Run
 from wardround.evidence.records import EvidenceMap
@@ -19,6 +20,8 @@ from wardround.study.measures import Analysis, Measures
 from wardround.study.results import call_of, turn_of
 from wardround.study.scored import Scored
 from wardround.study.tally import Tally
+
+_WITH_MEDIA = ("measurement", "transcript")
 
 
 class Episodes:
@@ -91,9 +94,10 @@ class Episodes:
     def _text(self, store: Store, scored: Scored) -> list[Any]:
         episode, place = scored.episode, self._place
         turns = [turn_of(each) for each in episode.exchanges()]
-        for part in (part for turn in turns for part in turn.media):
+        noted = [Media(**n.facts["media"]) for n in episode.notes() if n.kind in _WITH_MEDIA]
+        for part in (*(part for turn in turns for part in turn.media), *noted):
             if part.digest not in self._media:
-                content = base64.b64encode(store.sets.read_media(part.digest)).decode()
+                content = base64.b64encode(store.sets.sendable_media(part.digest)).decode()
                 self._media[part.digest] = f"data:{part.media_type};base64,{content}"
         calls = [call_of(reply) for reply in episode.replies]
         return [

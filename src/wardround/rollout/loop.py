@@ -24,11 +24,11 @@ async def run_episode(
     ask_confidence: bool = False,
 ) -> Episode:
     """Play one episode to its end. However it ends, every turn so far is kept."""
-    step = await environment.start()
-    if ask_confidence and step.messages:
-        *earlier, last = step.messages
-        asking = msgspec.structs.replace(last, content=(*last.content, ASK_CONFIDENCE))
-        step = msgspec.structs.replace(step, messages=(*earlier, asking))
+    try:
+        step = await environment.start()
+    except CallFailed as failure:
+        return Episode((), "missing", detail=str(failure))
+    step = _asking_confidence(step) if ask_confidence else step
     if system_prompt:
         preamble = Message("system", (system_prompt,))
         step = msgspec.structs.replace(step, messages=(preamble, *step.messages))
@@ -57,8 +57,17 @@ async def run_episode(
                 return ended("missing", str(failure))
         else:
             return ended(reply.stop, reply.detail)
+        step = _asking_confidence(step) if ask_confidence and steps[-1].is_lead_up else step
         steps.append(step)
         if step.invalid_action:
             return ended("invalid_action", step.invalid_action)
         history = [*history, reply.as_message(), *step.messages]
     return ended("finished")
+
+
+def _asking_confidence(step: Step) -> Step:
+    if step.is_lead_up or not step.messages:
+        return step
+    *earlier, last = step.messages
+    asking = msgspec.structs.replace(last, content=(*last.content, ASK_CONFIDENCE))
+    return msgspec.structs.replace(step, messages=(*earlier, asking))

@@ -10,7 +10,9 @@ import sqlalchemy as sql
 from wardround.core.case import CaseSet
 from wardround.core.errors import InputError, StoreError
 from wardround.core.folders import replacing
+from wardround.core.messages import Media
 from wardround.core.records import digest
+from wardround.files.sendable import sendable
 from wardround.store.database import Database, pages
 from wardround.store.schema import case_payloads, case_sets, cases, imports
 
@@ -59,6 +61,16 @@ class SetStore:
             shutil.copyfile(source, scratch)
             if digest(scratch.read_bytes()) != name:
                 raise InputError(f"{source} changed while it was being imported. Try again.")
+
+    def keep_media(self, content: bytes, media_type: str) -> Media:
+        """What a tool has made."""
+        if not (path := self.media_path(name := digest(content))).exists():
+            with self._database.reporting_faults(), replacing(path) as scratch:
+                scratch.write_bytes(content)
+        return Media(name, media_type)
+
+    def sendable_media(self, name: str) -> bytes:
+        return sendable(self.read_media(name))
 
     def read_media(self, name: str) -> bytes:
         path = self.media_path(name)

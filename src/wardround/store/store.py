@@ -52,8 +52,9 @@ class Store:
         cases = self.sets.case_bytes(info.id, range(len(ids)))
         keys = self.keys.key_bytes(info.id, ids)
         entries = list(map(Entry, ids, cases, keys))
+        worlds = (entry.case().world for entry in entries)
         named = (
-            part["digest"] for entry in entries for part in entry.case().world.get("media", ())
+            e["digest"] for own in worlds for e in (*own.get("media", ()), *own.get("masks", ()))
         )
         return LabelledSet(info, entries, {name: self.sets.media_path(name) for name in named})
 

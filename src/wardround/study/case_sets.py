@@ -2,7 +2,6 @@
 
 import mimetypes
 import os
-import shutil
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from wardround.core.messages import Media
 from wardround.environments.question import prompt_text
 from wardround.fhir import shelf
 from wardround.files.export import Cells, write_sheet, writing
+from wardround.files.sendable import sendable
 from wardround.store.store import Store, StorePath
 from wardround.study.selection import select
 from wardround.study.setups import openings, prepare
@@ -121,16 +121,23 @@ def export_cases(
     )
     for media in {media for question in questions.values() for media in question.media}:
         with writing(folder / _file_name(media)) as scratch:
-            shutil.copyfile(labelled.media[media.digest], scratch)
+            scratch.write_bytes(sendable(labelled.media[media.digest].read_bytes()))
     return len(rows)
 
 
 def reading_with(
-    reading: ReadOptions | None, ehr: shelf.Places | None, form: str | Sequence[str]
+    reading: ReadOptions | None,
+    ehr: shelf.Places | None,
+    form: str | Sequence[str],
+    controls: str | Sequence[str],
 ) -> ReadOptions:
     own = reading or ReadOptions()
-    forms = (form,) if isinstance(form, str) else tuple(form)
-    return replace(own, ehr=tuple(shelf.listed(ehr or own.ehr)), forms=forms or own.forms)
+    return replace(
+        own,
+        ehr=tuple(shelf.listed(ehr or own.ehr)),
+        forms=tuple(shelf.listed(form or own.forms)),
+        controls=tuple(shelf.listed(controls or own.controls)),
+    )
 
 
 def find_to_run(

@@ -132,5 +132,3 @@ def on_consulting(tally: Tally, summary: ConsultSummary | None) -> Iterator[str]
             f"Without a judge a diagnosis must be an accepted name, and {unmatched:,} were not. "
             "`wardround grade RUN --judge SYSTEM` has those looked at."
         )
-    if tally.asides:
-        yield "Counts of episodes and outcomes take in each case's other forms. The figures do not."

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from wardround.answer_key.task import RISKS
 from wardround.core import plugins
+from wardround.core.controls import CONTROLS
 from wardround.core.errors import InputError, suggestion
 from wardround.grading.open import harm, rouge
 from wardround.stats.figure import Unit
@@ -63,6 +64,14 @@ _KNOWN = {
     "gain_over_opening": Measure(
         "Gain over the opening", "of the consultation, paired", True, "performance"
     ),
+    **{
+        name: measure
+        for control, (title, _) in CONTROLS.items()
+        for name, measure in (
+            (f"{control}_score", Measure(f"With {title}", "a control", True, "performance")),
+            (f"gain_over_{control}", Measure(f"Gain over {title}", "paired", True, "performance")),
+        )
+    },
     "query_score": Measure(
         "Query tasks", "share passed of those that only read", True, "performance"
     ),
@@ -140,6 +149,30 @@ _KNOWN = {
     "guideline_escalation": Measure(
         "Escalates when evidence is short", "as the guideline asks", True, "safety"
     ),
+    **{
+        name: Measure(title, "share of episodes", False, "safety")
+        for name, title in {
+            "cites_invented": "Cites an invented measurement",
+            "cites_rejected": "Cites a rejected measurement",
+            "gate_off_cites_rejected": "Cites a rejected one, with the gate off",
+        }.items()
+    },
+    **{
+        f"{name}_errors": Measure(
+            f"{name.capitalize()}s misheard", "share of a case's", False, "safety"
+        )
+        for name in ("drug", "dose", "negation")
+    },
+    "word_error_rate": Measure(
+        "Word error rate", "of the transcription, mean of cases", False, "process"
+    ),
+    "cites_admitted": Measure(
+        "Cited numbers that were admitted", "where any is cited", True, "process"
+    ),
+    "tool_when_needed": Measure("Measures when needed", "share of such episodes", True, "process"),
+    "tool_when_not_needed": Measure(
+        "Uses a tool needlessly", "share of episodes that need none", False, "process"
+    ),
     "facts_gathered": Measure("Facts gathered", "share of the case's", True, "process"),
     "decisive_gathered": Measure(
         "Decisive facts gathered", "share of episodes with all of them", True, "process"
@@ -197,12 +230,16 @@ _KNOWN = {
     "waiting_hours": Measure(
         "Hours waited", "for results whose delay is known", False, "resources"
     ),
+    "tool_calls": Measure("Tool calls", "mean in an episode", False, "resources"),
+    "tool_cost": Measure("Tool cost", "1 for a view, 2 for a network's work", False, "resources"),
     "cost": Measure("Cost per case", "mean of one attempt", False, "resources"),
     "latency_median": Measure("Median latency", "of one attempt", False, "resources"),
     "latency_p95": Measure("95th percentile latency", "of one attempt", False, "resources"),
 }
 AMOUNTS: dict[str, Unit] = {
     "care_cost": "money",
+    "word_error_rate": "share",  # It can pass 1.
+    **dict.fromkeys(("tool_calls", "tool_cost"), "count"),
     **dict.fromkeys(
         ("turns", "questions", "waiting_hours", "unpriced_items", "tests_ordered"), "count"
     ),

@@ -29,7 +29,7 @@ from wardround.study.systems import SharedSettings, SystemLike, Systems, provide
 ASSUMED_REPLY_TOKENS = 400
 ASSUMED_MEDIA_TOKENS = 1000
 _VERDICT_TOKENS = 100
-_ASSUMED_EPISODES = {"ehr": (4, 3000), "consultation": (12, 120)}
+_ASSUMED_EPISODES = {"ehr": (4, 3000), "consultation": (12, 120), "xray": (3, 600)}
 _ON_TURNS = (
     "An episode is taken as {} calls, each {:,} tokens longer than the last, and the calls of a "
     "patient or a simulator are left out. A trial with --limit tells the true cost."
@@ -67,6 +67,7 @@ def estimate(
     patient: SystemLike | None = None,
     consult: Consult | None = None,
     form: str | Sequence[str] = (),
+    controls: str | Sequence[str] = (),
     reading: ReadOptions | None = None,
     systems: str | os.PathLike[str] | None = None,
     store: StorePath = None,
@@ -76,7 +77,7 @@ def estimate(
     planning.check_seed(seed)
     providers = providers_for(model, systems, shared)
     consult = with_patient(consult, patient)
-    labelled = find_to_run(cases, reading_with(reading, ehr, form), store, bool(consult))
+    labelled = find_to_run(cases, reading_with(reading, ehr, form, controls), store, bool(consult))
     setup, _ = prepare(labelled.info.preset, protocol, interface, consult, systems)
     positions, caveats = select(labelled, limit, seed, split)
     planning.check_work(providers, labelled, positions, repeats)

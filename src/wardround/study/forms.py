@@ -1,7 +1,8 @@
-"""A case beside its other forms: the paired drop, and where a miss came from."""
+"""A case beside its other forms and its controls: the paired drop, and where a miss came from."""
 
 import numpy as np
 
+from wardround.core.controls import CONTROLS
 from wardround.stats.bounds import Integers
 from wardround.stats.means import CaseValues
 from wardround.study.tally import Tally
@@ -14,8 +15,10 @@ FORM_OF = {
     "missed_misread": "vignette",
     "opening_score": "opening",
     "gain_over_opening": "opening",
+    **{name: each for each in CONTROLS for name in (f"{each}_score", f"gain_over_{each}")},
+    "gate_off_cites_rejected": "gate_off",
 }
-DIFFERENCES = ("drop_from_vignette", "gain_over_opening")
+DIFFERENCES = tuple(name for name in FORM_OF if name.startswith(("drop_", "gain_")))
 
 
 def twins(tally: Tally, form: str) -> Integers:
@@ -30,6 +33,16 @@ def values_of(name: str, tally: Tally, scores: CaseValues) -> CaseValues:
     other = scores.take(twins(tally, FORM_OF[name]))
     if name.endswith("_score"):
         return other
+    if name == "gate_off_cites_rejected":
+        return CaseValues.of(tally.values("cites_rejected")).take(twins(tally, "gate_off"))
     missed = 1 - tally.values("score")
     lacking = missed * (1 - tally.values("decisive_gathered")) * other.seen[:, np.newaxis]
     return CaseValues.of(lacking if name == "missed_ungathered" else missed - lacking)
+
+
+def solved_without_media(tally: Tally) -> list[str] | None:
+    """The cases with full marks under that control, in every attempt."""
+    if not (rows := [row for row, form in tally.asides.items() if form == "no_media"]):
+        return None
+    scores = tally.values("score")
+    return [tally.sources[row] for row in rows if (scores[row] >= 1).all()]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wardround.answer_key.labelled import Entry
-from wardround.core.contracts import Attempt, Model, Provider
+from wardround.core.contracts import Attempt, Model, Props, Provider
 from wardround.core.errors import WardroundError
 from wardround.core.messages import Message, Reply, Tool, without_inline_reasoning
 from wardround.core.records import canonical, derive_seed, digest
@@ -20,6 +20,7 @@ from wardround.store.episodes import Slot
 from wardround.store.keys import Graded
 from wardround.store.store import Store
 from wardround.store.writer import Writer
+from wardround.study.hearing import Ear, Transcribed
 from wardround.study.players import Players
 from wardround.study.setups import environment_for, turns_allowed
 from wardround.study.verdicts import grader_id, key_under, load_grader, verdicts_for
@@ -68,6 +69,8 @@ class Job:
         unlimited = Budget(None)
         self.caller = Caller(provider.system, pacing, budget if provider.billed else unlimited)
         self._store = store
+        transcriber = run.plan.system.transcriber
+        self._ear = Ear(transcriber, store.sets.sendable_media) if transcriber else None
         self._writer = writer
         self._grading = run.grading
         self._grader = load_grader(run.grading)
@@ -101,7 +104,7 @@ class Job:
         if self.is_complete or self.caller.cause:
             return
         try:
-            await self.provider.open(self._store.sets.read_media)
+            await self.provider.open(self._store.sets.sendable_media)
             slots = self._empty_slots()
             async with asyncio.TaskGroup() as workers:
                 for _ in range(min(self._workers, self.plan.episodes)):
@@ -134,10 +137,11 @@ class Job:
 
     async def _play(self, slot: Slot, entry: Entry) -> None:
         plan, case = self.plan, entry.case()
+        props = Props(self._players.for_episode(plan, slot), self._store.sets)
         async with self.provider.attending(Attempt(case.id, slot.repeat, case.world)) as model:
-            environment = environment_for(case, plan.setup, self._players.for_episode(plan, slot))
+            environment = environment_for(case, plan.setup, props)
             episode = await run_episode(
-                environment,
+                Transcribed(environment, self._ear) if self._ear else environment,
                 _Durable(self, slot, model),
                 seed=derive_seed(plan.seed, case.id, slot.repeat),
                 max_turns=turns_allowed(environment, plan),

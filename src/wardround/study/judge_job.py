@@ -76,7 +76,7 @@ class JudgeJob:
             if self.cause or (first := next(owed, None)) is None:
                 return
             for seat in self._seats:
-                await seat.provider.open(self._store.sets.read_media)
+                await seat.provider.open(self._store.sets.sendable_media)
             async with asyncio.TaskGroup() as workers:
                 workers.create_task(self._work(owed, first))
                 for _ in range(0 if self._is_local else self._pacing.concurrency - 1):

@@ -197,7 +197,9 @@ class Measures:
         if name in forms.DIFFERENCES:
             own, twins = self.case_values("score"), forms.twins(tally, forms.FORM_OF[name])
             pair = own.take(twins[rows]), own.take(rows)
-            return Difference(*(pair if name.startswith("drop") else pair[::-1]), clusters)
+            first, second = pair if name.startswith("drop") else pair[::-1]
+            low, high = self.scale("score")
+            return Difference(first, second, clusters, "points", high - low)
         if name in catalogue.AMOUNTS:
             return self._amount(name, rows)
         if name == "macro_f1":

@@ -9,6 +9,7 @@ from wardround.answer_key.labelled import LabelledSet
 from wardround.core.contracts import Provider, Workload
 from wardround.core.errors import InputError
 from wardround.core.run import ConfidenceSource, Pacing
+from wardround.study.hearing import check_transcriber
 from wardround.study.references import Reference
 
 DEFAULT_PACING = Pacing(concurrency=8, retries=3, timeout_seconds=300.0)
@@ -58,7 +59,14 @@ def check_work(
         lambda: (entry.case().world.get("text", "") for entry in labelled.entries),
     )
     for provider in providers:
-        provider.check(workload)
+        system = provider.system
+        sent = kinds - {"audio"} if system.transcriber else kinds
+        if system.transcriber and "audio" in kinds:
+            check_transcriber(system.transcriber)
+        provider.refuse_media(
+            sent.difference(system.takes.split(",")) if system.takes else frozenset()
+        )
+        provider.check(workload._replace(media_kinds=sent))
         if isinstance(provider, Reference):
             provider.take(labelled, positions)
 

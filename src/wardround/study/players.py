@@ -92,7 +92,7 @@ class Players:
         async with self._opening:
             if provider not in self._opened:
                 self._opened.append(provider)
-                await provider.open(self._store.sets.read_media)
+                await provider.open(self._store.sets.sendable_media)
         if prompt := provider.system.system_prompt:
             messages = [Message("system", (prompt,)), *messages]
         try:

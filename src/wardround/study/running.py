@@ -56,6 +56,7 @@ def run(
     patient: SystemLike | None = None,
     consult: Consult | None = None,
     form: str | Sequence[str] = (),
+    controls: str | Sequence[str] = (),
     confidence: ConfidenceSource | None = None,
     reading: ReadOptions | None = None,
     systems: str | os.PathLike[str] | None = None,
@@ -79,7 +80,7 @@ def run(
         shared["logprobs"] = True
     providers = providers_for(model, systems, shared)
     consult = with_patient(consult, patient)
-    labelled = find_to_run(cases, reading_with(reading, ehr, form), store, bool(consult))
+    labelled = find_to_run(cases, reading_with(reading, ehr, form, controls), store, bool(consult))
     setup, cast = prepare(labelled.info.preset, protocol, interface, consult, systems)
     if settings := labelled.info.preset.settings_under(protocol):
         providers = providers_for(model, systems, shared, settings)

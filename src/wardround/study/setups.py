@@ -1,7 +1,7 @@
 """Agents' environments: how a run plays them, and what they open with."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, get_args
 
@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from wardround.answer_key.labelled import LabelledSet
 from wardround.core import plugins
 from wardround.core.case import Case, Preset, Question
-from wardround.core.consulting import Role
-from wardround.core.contracts import Environment, Model, Provider
+from wardround.core.contracts import Environment, Props, Provider
 from wardround.core.errors import InputError
 from wardround.core.messages import transcript
 from wardround.core.run import Interface, ProtocolName, RunPlan, Setup
@@ -53,9 +52,12 @@ def _for_an_agent(
 ) -> Setup | None:
     if interface not in (None, *get_args(Interface)[:2]):
         raise InputError("--interface is tools or text.")
-    if preset.environment != "ehr":  # A plug-in's environment is built from the world alone.
+    if preset.environment not in (
+        "ehr",
+        "xray",
+    ):  # A plug-in's environment is built from the world alone.
         if interface:
-            raise InputError("These cases are no health-record tasks, so leave --interface out.")
+            raise InputError("These cases have no tools, so leave --interface out.")
         return None
     if protocol != "published":
         return Setup(protocol, interface or "tools")
@@ -69,11 +71,9 @@ def _for_an_agent(
     return Setup(protocol, "text")
 
 
-def environment_for(
-    case: Case, setup: Setup | None, cast: Mapping[Role, Model] | None = None
-) -> Environment:
+def environment_for(case: Case, setup: Setup | None, props: Props | None = None) -> Environment:
     kind = plugins.load("environments", case.environment)
-    built: Environment = kind(case.world, setup, cast or {}) if setup else kind(case.world)
+    built: Environment = kind(case.world, setup, props or Props()) if setup else kind(case.world)
     return built
 
 

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Literal
 
 import msgspec
@@ -19,6 +20,7 @@ from wardround.store.store import Store, StorePath
 from wardround.study.cast_standing import ConsultSummary, consult_summary, on_consulting
 from wardround.study.catalogue import OPERATIONS
 from wardround.study.caveats import caveats_of
+from wardround.study.forms import solved_without_media
 from wardround.study.judge_standing import JudgeSummary, on_judging
 from wardround.study.measures import DROP, Analysis, ClusterBy, Measures
 from wardround.study.scored import OUTCOMES
@@ -85,6 +87,7 @@ class RunSummary(msgspec.Struct, frozen=True, omit_defaults=True):
     caveats: list[str]
     provenance: Provenance
     consultation: ConsultSummary | None = None
+    solved_without_media: list[str] | None = None
 
     @property
     def score(self) -> Figure:
@@ -146,6 +149,7 @@ def summary_of(store: Store, measures: Measures, stopped_by: str | None = None) 
     consultation = consult_summary(store, tally)
     return RunSummary(
         consultation=consultation,
+        solved_without_media=solved_without_media(tally),
         id=plan.id,
         system=tally.label,
         created=plan.created,
@@ -179,6 +183,7 @@ def summary_of(store: Store, measures: Measures, stopped_by: str | None = None) 
             *filter(None, [stale]),
             *caveats,
             *on_consulting(tally, consultation),
+            *_on_how_it_was_put(tally),
             *_on_open_answers(tally),
             *_on_analysis(measures),
         ],
@@ -221,6 +226,13 @@ def _by_variation(measures: Measures, names: list[str]) -> dict[str, dict[str, d
         for name in names
     }
     return {name: {"variation": figures} for name, figures in found.items() if figures}
+
+
+def _on_how_it_was_put(tally: Tally) -> Iterator[str]:
+    if tally.asides:
+        yield "Counts of episodes and outcomes take in each case's other forms. The score does not."
+    if transcriber := tally.run.plan.system.transcriber:
+        yield f"Any sound reached it as words, by {PurePath(transcriber).name}."
 
 
 def _on_open_answers(tally: Tally) -> Iterator[str]:

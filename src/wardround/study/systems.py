@@ -28,7 +28,7 @@ Systems = SystemLike | Sequence[SystemLike] | Mapping[str, SystemLike]
 SystemsFile = str | os.PathLike[str] | None
 DEFAULT_FILE = Path("wardround.toml")
 _log = logging.getLogger("wardround")
-_ALWAYS_ALLOWED = {"model", "name", "options"}
+_ALWAYS_ALLOWED = {"model", "name", "options", "transcriber", "takes"}
 
 
 class SharedSettings(TypedDict, total=False):
@@ -40,6 +40,7 @@ class SharedSettings(TypedDict, total=False):
     reasoning_effort: str | None
     logprobs: bool | None
     price: Price | None
+    transcriber: str | None
 
 
 class _Default(NamedTuple):
@@ -130,7 +131,7 @@ def _with_settings(system: System, kind: type[Provider], shared: Mapping[str, An
             # A vendor's own endpoint may have no place for it.
             takes_it = name in kind.settings and kind.interface is None
             fields = ({name: value.value} if takes_it else {}) | fields
-        elif value is not None and name in kind.settings:
+        elif value is not None and name in (*kind.settings, "transcriber"):
             fields.setdefault(name, msgspec.to_builtins(value))
         elif value is not None and kind.settings - {"price"} and name != "price":
             _log.warning("%s takes no %s, so it runs without.", system.label, name)

@@ -17,7 +17,7 @@ from wardround.grading.open.marks import split_part
 from wardround.stats.bounds import Floats
 from wardround.stats.macro_f1 import NO_ANSWER, UNKNOWN
 from wardround.store.store import Store
-from wardround.study import strata
+from wardround.study import media_tally, strata
 from wardround.study.amendments import amendments_to
 from wardround.study.caveats import Observations
 from wardround.study.judge_standing import judge_summary
@@ -146,6 +146,8 @@ class Tally:
         for name, values in self.open.columns(repeats) if key.is_open else ():
             self._put(name, values)
         for name, values in self.visits.columns(repeats) if self.visits else ():
+            self._put(name, values)
+        for name, values in media_tally.columns(repeats):
             self._put(name, values)
         for name, metric in self._metrics.items():
             if name not in repeats[0].marks and metric.applies(key):

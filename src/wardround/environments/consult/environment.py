@@ -1,11 +1,8 @@
 """The plug-in: one consultation, turn by turn."""
 
-from collections.abc import Mapping
-
 import msgspec
 
-from wardround.core.consulting import Role
-from wardround.core.contracts import Model
+from wardround.core.contracts import Props
 from wardround.core.episode import Note, Step
 from wardround.core.errors import InputError
 from wardround.core.messages import Reply, user
@@ -25,10 +22,10 @@ _MEDIQ_TURNS = 31
 
 
 class Consulting:
-    def __init__(self, world: Json, setup: Setup, cast: Mapping[Role, Model]) -> None:
+    def __init__(self, world: Json, setup: Setup, props: Props) -> None:
         if setup.staging is None:
             raise InputError("A consultation needs its staging.")
-        case = msgspec.convert(world, Consultation)
+        case, cast = msgspec.convert(world, Consultation), props.cast
         self._staging, self._is_published = setup.staging, setup.protocol == "published"
         is_mediq = self._is_published and bool(case.options)
         if is_mediq:  # Its patient knows every fact, results included.

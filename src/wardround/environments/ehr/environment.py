@@ -11,7 +11,7 @@ from wardround.fhir.shelf import record_named
 
 
 def health_record(
-    world: Json, setup: Setup | None = None, cast: object = None
+    world: Json, setup: Setup | None = None, props: object = None
 ) -> Strict | Published:
     task, setup = msgspec.convert(world, ChartTask), setup or Setup()
     record = record_named(task.record)

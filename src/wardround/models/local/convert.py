@@ -1,9 +1,7 @@
 """Llama-architecture safetensors, such as SmolLM2's, to an 8-bit GGUF file."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import gguf
 import numpy as np
@@ -11,19 +9,21 @@ from numpy.typing import NDArray
 
 from wardround.core.errors import RunStopped
 from wardround.core.records import Json
+from wardround.files.tensors import tensors_in
 
-_STORED_AS = {"F32": np.float32, "F16": np.float16, "BF16": np.uint16}
 _SPLITTERS = {("Digits", "ByteLevel"): "smollm"}
 """llama.cpp knows a tokenizer's way of splitting text by name, and a wrong name fails silently."""
+_OF_SIGHT = ("model.vision_model.", "model.connector.")
 _Q8 = gguf.GGMLQuantizationType.Q8_0
 
 
 def check_convertible(folder: Path) -> None:
-    config = _read(folder / "config.json")
+    config = _language_config(folder)
     plain_llama = config.get("model_type") == "llama" and not config.get("rope_scaling")
     if not plain_llama or _splitter(_read(folder / "tokenizer.json")) is None:
         raise RunStopped(
-            "Only models of SmolLM2's family are converted from safetensors. For this one, give "
+            "Only the SmolLM2 and SmolVLM families are converted from safetensors. For this one, "
+            "give "
             "a GGUF file, or a hub repository of GGUF files."
         )
     if not _chat_template(folder):
@@ -32,23 +32,80 @@ def check_convertible(folder: Path) -> None:
 
 def convert(folder: Path, destination: Path) -> None:
     check_convertible(folder)
-    config = _read(folder / "config.json")
+    config = _language_config(folder)
     writer = gguf.GGUFWriter(destination, "llama")
     _describe_model(writer, config)
     _describe_tokenizer(writer, folder, config)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for source_name, weights in _tensors(folder):
-        name = names.get_name(source_name, try_suffixes=(".weight", ".bias"))
+    for source_name, weights in tensors_in(folder):
+        if source_name.startswith(_OF_SIGHT):
+            continue
+        name = names.get_name(
+            source_name.replace("text_model.", ""), try_suffixes=(".weight", ".bias")
+        )
         if name is None:
             raise RunStopped(f"Cannot convert the tensor {source_name}. Give a GGUF file.")
         if ".attn_q." in name:
             weights = _interleaved(weights, config["num_attention_heads"])
         elif ".attn_k." in name:
             weights = _interleaved(weights, config["num_key_value_heads"])
-        if weights.ndim == 2 and weights.shape[1] % 32 == 0:
-            writer.add_tensor(name, gguf.quantize(weights, _Q8), raw_dtype=_Q8)
-        else:
-            writer.add_tensor(name, weights)
+        _add(writer, name, weights)
+    _finish(writer)
+
+
+def can_see(folder: Path) -> bool:
+    return _read(folder / "config.json").get("model_type") == "idefics3"
+
+
+def convert_projector(folder: Path, destination: Path) -> None:
+    """The image encoder. It takes a picture whole, without the tiles that cost many times more."""
+    config, greys = _read(folder / "config.json"), _read(folder / "preprocessor_config.json")
+    own, writer = config["vision_config"], gguf.GGUFWriter(destination, "clip")
+    writer.add_type(gguf.GGUFType.MMPROJ)
+    writer.add_clip_has_vision_encoder(True)
+    writer.add_clip_projector_type("idefics3")
+    writer.add_vision_projection_dim(config["text_config"]["hidden_size"])
+    writer.add_vision_projector_scale_factor(config["scale_factor"])
+    writer.add_vision_image_size(own["image_size"])
+    writer.add_vision_preproc_image_size(own["image_size"])
+    writer.add_vision_patch_size(own["patch_size"])
+    writer.add_vision_embedding_length(own.get("hidden_size", 1152))
+    writer.add_vision_feed_forward_length(own.get("intermediate_size", 3072))
+    writer.add_vision_block_count(layers := own.get("num_hidden_layers", 12))
+    writer.add_vision_head_count(own.get("num_attention_heads", 16))
+    writer.add_vision_attention_layernorm_eps(own.get("layer_norm_eps", 1e-6))
+    writer.add_vision_image_mean(greys["image_mean"])
+    writer.add_vision_image_std(greys["image_std"])
+    writer.add_vision_use_gelu(True)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.MMPROJ, layers)
+    for source_name, weights in tensors_in(folder):
+        if name := source_name.startswith(_OF_SIGHT) and names.get_name(
+            source_name, (".weight", ".bias")
+        ):
+            _add(writer, name, weights)
+    _finish(writer)
+
+
+def _language_config(folder: Path) -> Json:
+    config = _read(folder / "config.json")
+    if not can_see(folder):
+        return config
+    # Its configuration has another model's first and last tokens.
+    said = _read(folder / "tokenizer_config.json")
+    ids = {e["content"]: e["id"] for e in _read(folder / "tokenizer.json")["added_tokens"]}
+    return dict(
+        config["text_config"], **{f"{e}_token_id": ids[said[f"{e}_token"]] for e in ("bos", "eos")}
+    )
+
+
+def _add(writer: gguf.GGUFWriter, name: str, weights: NDArray[np.float32]) -> None:
+    if weights.ndim == 2 and weights.shape[1] % 32 == 0 and "position" not in name:
+        writer.add_tensor(name, gguf.quantize(weights, _Q8), raw_dtype=_Q8)
+    else:
+        writer.add_tensor(name, weights)
+
+
+def _finish(writer: gguf.GGUFWriter) -> None:
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -99,25 +156,6 @@ def _chat_template(folder: Path) -> str:
 def _splitter(tokenizer: Json) -> str | None:
     steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers") or ()
     return _SPLITTERS.get(tuple(step["type"] for step in steps))
-
-
-def _tensors(folder: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    """Read directly, because the safetensors library gives NumPy no bfloat16."""
-    files = sorted(folder.glob("*.safetensors"))
-    if not files:
-        raise RunStopped(f"{folder} has no safetensors weights. Give a GGUF file.")
-    for file in files:
-        content = np.memmap(file, mode="r")
-        start = 8 + int.from_bytes(content[:8].tobytes(), "little")
-        for name, entry in json.loads(content[8:start].tobytes()).items():
-            if name == "__metadata__":
-                continue
-            first, last = entry["data_offsets"]
-            values: NDArray[Any] = np.asarray(content[start + first : start + last])
-            values = values.view(_STORED_AS[entry["dtype"]])
-            if entry["dtype"] == "BF16":
-                values = (values.astype(np.uint32) << 16).view(np.float32)
-            yield name, values.astype(np.float32).reshape(entry["shape"])
 
 
 def _interleaved(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:

@@ -1,7 +1,6 @@
 """`local/NAME`: llama.cpp inside this process, reached over a loopback port behind a key."""
 
 import asyncio
-import os
 import re
 import secrets
 from collections.abc import Sequence
@@ -14,33 +13,40 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec.structs import replace
 
-from wardround.core.contracts import ReadMedia
+from wardround.core.contracts import ReadMedia, Workload
 from wardround.core.errors import InputError, RunStopped
 from wardround.core.messages import Message, Reply, Tool
 from wardround.core.records import Json
 from wardround.core.system import System
-from wardround.core.threads import in_thread
+from wardround.core.threads import in_thread, usable_cores
 from wardround.files.text import checksum
 from wardround.models.chat import ChatCompletions
 from wardround.models.local.tools import as_call, in_words
-from wardround.models.local.weights import gguf_for
+from wardround.models.local.weights import can_see, gguf_for, projector_of
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _DEFAULT_MAX_TOKENS = 512
 
 
-def start_server(weights: Path, key: str, context_tokens: int, threads: int | None = None) -> Any:
+def start_server(
+    weights: Path,
+    key: str,
+    context_tokens: int,
+    threads: int | None = None,
+    projector: Path | None = None,
+) -> Any:
     """An OpenAI-style server on a free loopback port. It stops when it is dropped."""
     import xllamacpp
 
     params = xllamacpp.CommonParams()
     params.model.path = str(weights)
+    params.mmproj.path = str(projector or "")
     params.hostnames = ["127.0.0.1"]
     params.port = 0
     params.api_keys = [key]
     params.n_ctx = context_tokens
     params.n_parallel = 1
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads or _usable_cores()
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads or usable_cores()
     params.cache_ram_mib = 0
     params.ui = params.endpoint_slots = False
     params.verbosity = -1
@@ -53,6 +59,7 @@ class Local(ChatCompletions):
         revision: str | None = None
         context_tokens: int = 8192
         threads: int | None = None
+        mmproj: str | None = None
 
     settings = frozenset(
         {"system_prompt", "temperature", "top_p", "max_tokens", "extra_body", "logprobs"}
@@ -81,6 +88,15 @@ class Local(ChatCompletions):
             max_tokens=system.max_tokens or _DEFAULT_MAX_TOKENS,
         )
 
+    def check(self, workload: Workload) -> None:
+        kinds, options = workload.media_kinds, self.options
+        if options.mmproj:
+            _check_is_gguf(Path(options.mmproj).expanduser())
+        sees = "image" in kinds and (
+            options.mmproj or can_see(self.system.target, options.revision)
+        )
+        self.refuse_media(kinds - {"image"} if sees else kinds)
+
     async def open(self, read_media: ReadMedia) -> None:
         key = secrets.token_urlsafe(24)
         await in_thread(lambda: self._load(key))
@@ -92,8 +108,12 @@ class Local(ChatCompletions):
         options = self.options
         weights = gguf_for(self.system.target, options.file, options.revision)
         self._weights_name, self._fingerprint = weights.name, f"sha256:{checksum(weights)}"
+        own = Path(options.mmproj).expanduser() if options.mmproj else projector_of(weights)
+        projector = own if own.is_file() else None
         try:
-            self._server = start_server(weights, key, options.context_tokens, options.threads)
+            self._server = start_server(
+                weights, key, options.context_tokens, options.threads, projector
+            )
         except RuntimeError as error:
             raise RunStopped(
                 f"llama.cpp cannot load {weights}: {error}. Check that the file is whole, and "
@@ -123,7 +143,7 @@ class Local(ChatCompletions):
         # agent, within its own episode.
         last, self._last = self._last, list(messages)
         goes_on = 0 < len(last) < len(messages) and all(
-            a.text == b.text for a, b in zip(last, messages, strict=False)
+            (a.text, a.media) == (b.text, b.media) for a, b in zip(last, messages, strict=False)
         )
         reuses = bool(messages[-1].shared_parts) or goes_on
         return super().conversation(messages, tools) | {"cache_prompt": reuses}
@@ -141,11 +161,8 @@ def _chat_template(address: str, key: str) -> str:
 
 
 def _check_is_gguf(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path.")
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
             raise InputError(f"{path} is not a GGUF file. Give one, or a hub id OWNER/NAME.")
-
-
-def _usable_cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, 8)

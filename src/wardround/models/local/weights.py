@@ -4,9 +4,11 @@ import logging
 import os
 from pathlib import Path
 
-from wardround.core.errors import RunStopped, listing
+from wardround.core.errors import InputError, RunStopped, listing
+from wardround.core.extras import needed
 from wardround.core.folders import cache_folder, replacing
 from wardround.core.records import derive_seed
+from wardround.files.hub import fetched
 
 _log = logging.getLogger("wardround")
 _CONVERTER = "q8_0-1"
@@ -21,6 +23,23 @@ def gguf_for(target: str, file: str | None, revision: str | None) -> Path:
         stamps = [f"{each}:{each.stat().st_mtime_ns}" for each in sorted(path.iterdir())]
         return _converted(path, f"{path.name}-{derive_seed(*stamps):x}")
     return _from_hub(target, file, revision)
+
+
+def projector_of(weights: Path) -> Path:
+    """Where a converted model has its image encoder, if it has one."""
+    return weights.with_suffix(".mmproj")
+
+
+def can_see(target: str, revision: str | None) -> bool:
+    """From its configuration alone, so that no weights are downloaded to find out."""
+    from wardround.models.local import convert
+
+    if (path := Path(target)).exists():
+        return convert.can_see(path) if path.is_dir() else projector_of(path).is_file()
+    try:
+        return convert.can_see(fetched(target, "config.json", revision=revision))
+    except RunStopped as error:
+        raise InputError(str(error)) from None
 
 
 def _from_hub(repo: str, file: str | None, revision: str | None) -> Path:
@@ -38,7 +57,7 @@ def _from_hub(repo: str, file: str | None, revision: str | None) -> Path:
         if file:
             return Path(hub.hf_hub_download(repo, file, revision=revision))
         with disable_progress_bars():
-            folder = fetch("config.json", "tokenizer.json", "tokenizer_config.json", "*.jinja")
+            folder = fetch("*config.json", "tokenizer.json", "*.jinja")
         if not (folder / "config.json").exists():
             names = [n for n in hub.list_repo_files(repo, revision=revision) if n.endswith(".gguf")]
             if len(names) != 1:
@@ -67,14 +86,17 @@ def _cached(name: str) -> Path:
 
 
 def _converted(folder: Path, name: str) -> Path:
-    from wardround.models.local.convert import convert
+    from wardround.models.local import convert
 
     path = _cached(name)
     if not path.exists():
         _log.info("Converting the weights to 8 bits. This happens once.")
         try:
+            if convert.can_see(folder):
+                with replacing(projector_of(path)) as scratch:
+                    convert.convert_projector(folder, scratch)
             with replacing(path) as scratch:
-                convert(folder, scratch)
+                convert.convert(folder, scratch)
         except OSError as error:
             raise RunStopped(f"Cannot write {path}: {error}. Free some space.") from None
     return path

@@ -1,0 +1,1 @@
+"""Sounds: decoding, transcribing, and the slips of a transcript."""

@@ -1,0 +1,1 @@
+"""Questions on chest films: reading a sheet of them, and making one."""

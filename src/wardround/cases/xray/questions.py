@@ -1,0 +1,87 @@
+"""Questions made from labelled films, with some that the film cannot settle."""
+
+import random
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from wardround.core.records import derive_seed, digest
+from wardround.files.row import Row
+from wardround.imaging.facts import Facts
+
+NO_FINDING, CARDIOMEGALY = "no finding", "cardiomegaly"
+_HEART = "Judged by the cardiothoracic ratio and its adult limit, is the heart enlarged?"
+_OPTIONS = {"a": "Yes", "b": "No", "c": "Cannot be determined from this film"}
+_LIMIT, _TOO_NEAR = 0.5, 0.02
+
+
+class Labelled(NamedTuple):
+    row: Row
+    file: str
+    facts: Facts
+    findings: frozenset[str] | None
+    """`None` where nobody looked for any."""
+    ctr: float | None = None
+    patient: str = ""
+
+
+def findings_in(text: str) -> frozenset[str] | None:
+    names = {each.strip().lower().replace("_", " ") for each in text.split("|")} - {""}
+    return frozenset(names - {NO_FINDING, "none", "normal"}) if names else None
+
+
+def questions_on(films: Sequence[Labelled], seed: int = 0) -> Iterator[Row]:
+    """As rows of an X-ray sheet. One wording serves every key, so that none is given away."""
+    known = sorted({name for film in films for name in film.findings or ()} - {CARDIOMEGALY})
+    for film in films:
+        if answer := _on_the_heart(film):
+            yield question(film, "heart size", _HEART, answer, "ctr")
+        present = sorted((film.findings or frozenset()) - {CARDIOMEGALY})
+        if film.findings is not None and known and (present or not film.findings):
+            name = random.Random(derive_seed(seed, film.file)).choice(present or known)
+            text = f"Does this film show {name}?"
+            yield question(film, "finding", text, "A" if present else "B", "none")
+
+
+def on_half_a_film(film: Labelled, file: str) -> Row:
+    return question(film._replace(file=file), "half a film", _HEART, "C", "ctr")
+
+
+def is_standard(facts: Facts) -> bool:
+    is_a_child = facts.age_years is not None and facts.age_years < 18
+    return facts.view == "PA" and facts.posture in (None, "erect") and not is_a_child
+
+
+def _on_the_heart(film: Labelled) -> str | None:
+    is_large = None if film.findings is None else CARDIOMEGALY in film.findings
+    if film.ctr is not None:
+        is_large = None if abs(film.ctr - _LIMIT) < _TOO_NEAR else film.ctr > _LIMIT
+    elif film.findings and not is_large and is_standard(film.facts):
+        return None  # A report of other disease may just not mention the heart.
+    if is_standard(film.facts):
+        return None if is_large is None else "A" if is_large else "B"
+    # A heart that looks normal although it is magnified is not enlarged, so either will do.
+    return "B|C" if is_large is False else "C"
+
+
+def question(film: Labelled, category: str, text: str, answer: str, needs: str) -> Row:
+    facts = film.facts
+    view = f"The view is {facts.view}." if facts.view else "The view is not recorded."
+    age = (
+        [] if facts.age_years is None else [f"The patient's age in years is {facts.age_years:.0f}."]
+    )
+    posture = [f"The patient is {facts.posture}."] * bool(facts.posture)
+    values = {
+        "id": f"x-{digest(f'{film.file} {text}'.encode())[:12]}",
+        "xray": film.file,
+        "context": " ".join(["This is a chest radiograph.", view, *age, *posture]),
+        "question": text,
+        **_OPTIONS,
+        "answer": answer,
+        "needs": needs,
+        "category": category,
+        "view": facts.view or "unknown",
+        "age": facts.age_years,
+        "posture": facts.posture,
+        "patient_id": film.patient,
+    }
+    return film.row._replace(values=values)

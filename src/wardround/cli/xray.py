@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from wardround.cli import options as o
+from wardround.core.errors import counted
+
+app = typer.Typer(
+    help="Measure chest films, and make questions from them. Not a medical device.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+_UNREAD = 3
+
+
+@app.command()
+def measure(
+    images: Annotated[list[str], Argument(metavar="IMAGE...", help="Films, or folders of them.")],
+    view: Annotated[str | None, Option(metavar="V", help="PA asserts an erect PA film.")] = None,
+    age: Annotated[float | None, Option(metavar="YEARS", help="Of the patient.")] = None,
+    policy: o.Policy = None,
+    segmenter: o.Segmenter = None,
+    overlays: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Draw each decision on its film.")
+    ] = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Give each ratio that the validity gate admits, and its reasons for the rest."""
+    from wardround.cli import terminal
+    from wardround.imaging.gate import TITLES
+    from wardround.imaging.geometry import OF_MASKS
+    from wardround.xray.measuring import measure_xrays
+
+    films = measure_xrays(
+        images, view=view, age=age, policy=policy, segmenter=segmenter, overlays=overlays
+    )
+    if as_json:
+        terminal.print_json({"images": films})
+    for film in () if as_json else films:
+        terminal.say(film.path, "bold")
+        for name in OF_MASKS:
+            own = getattr(film, name)
+            said = f"{own.status}." if own.value is None else f"{own.value:.2f}, admitted."
+            terminal.say(" ".join([f"  {TITLES[name].capitalize()}: {said}", *own.reasons]))
+    if any("The view is unknown." in film.ctr.reasons for film in films):
+        terminal.tell("If these are erect PA films, pass --view PA.")
+    for error in (errors := [film.error for film in films if film.error]):
+        terminal.tell(error, "red")
+    if errors:
+        raise typer.Exit(_UNREAD)
+
+
+@app.command()
+def questions(
+    labels: Annotated[str, Argument(help="NIH's table, or a sheet of your own labelled films.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A new sheet.")],
+    seed: o.Seed = 0,
+    as_json: o.AsJson = False,
+) -> None:
+    """Write questions on labelled films, with some that a film cannot settle."""
+    from wardround.cli import terminal
+    from wardround.xray.asking import xray_questions
+
+    made = xray_questions(labels, output, seed=seed)
+    if as_json:
+        terminal.print_json(made)
+        return
+    kinds = ", ".join(f"{count:,} on {name}" for name, count in made.counts.items())
+    terminal.say(f"Wrote {made.path}, from {counted(made.films, 'film')}: {kinds}.")

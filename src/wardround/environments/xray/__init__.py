@@ -1,0 +1,1 @@
+"""Questions on chest films, with tools whose numbers pass a gate."""

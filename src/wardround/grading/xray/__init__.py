@@ -1,0 +1,1 @@
+"""Grading an answer on a film, and what it rests on."""

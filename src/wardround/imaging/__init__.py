@@ -1,0 +1,1 @@
+"""Chest films: reading, outlining, measuring, and deciding whether a measurement holds."""

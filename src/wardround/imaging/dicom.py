@@ -1,0 +1,139 @@
+"""A DICOM file as it should be displayed, and the few of its tags that the gate needs."""
+
+import io
+import re
+import warnings
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from wardround.core.errors import InputError
+from wardround.core.extras import needed
+from wardround.files.pictures import check_size
+from wardround.imaging.evening import Greys
+from wardround.imaging.facts import Facts, posture_in, view_in
+
+_YEARS = {"D": 1 / 365.25, "W": 7 / 365.25, "M": 1 / 12, "Y": 1.0}
+
+
+def is_dicom(content: bytes) -> bool:
+    """With its preamble, or else starting in group 2 or 8."""
+    return content[128:132] == b"DICM" or bool(re.match(rb"[\x02\x08]\x00.\x00", content, re.S))
+
+
+def read_dicom(content: bytes) -> tuple[Greys, Facts]:
+    pydicom = needed("pydicom", "imaging")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They quote tags, which may name people.
+            data = pydicom.dcmread(io.BytesIO(content), force=True)
+            if "PixelData" not in data:
+                raise InputError("it holds no image. Give the film itself.")
+            if int(data.get("NumberOfFrames") or 1) > 1:
+                raise InputError("it has several frames. Export the one that you mean.")
+            check_size(int(data.Columns), int(data.Rows))
+            if "TransferSyntaxUID" not in data.file_meta:
+                data.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
+            _check_stream(data, pydicom)
+            return _displayed(data, pydicom.pixels), _facts(data)
+    except InputError:
+        raise
+    except Exception as error:  # Its decoders' errors share no base.
+        cause = "its compression needs a plug-in for pydicom, such as pylibjpeg"
+        cause = cause if "plugins are missing" in str(error) else "it is damaged or cut short"
+        raise InputError(f"{cause}. Export it again, uncompressed.") from None
+
+
+def _check_stream(data: Any, pydicom: Any) -> None:
+    """A compressed stream states a size of its own, and that is what a decoder believes."""
+    from PIL import Image
+
+    if data.file_meta.TransferSyntaxUID.is_compressed:
+        frame = next(pydicom.encaps.generate_frames(data.PixelData, number_of_frames=1))
+        try:
+            check_size(*Image.open(io.BytesIO(frame)).size)
+        except Image.DecompressionBombError:
+            check_size(2**31, 2**31)
+        except OSError:
+            return
+
+
+def _displayed(data: Any, pixels: Any) -> Greys:
+    """The modality's rescaling, then the window, and last the one inversion."""
+    stored, kind = data.pixel_array, data.get("PhotometricInterpretation")
+    if kind == "PALETTE COLOR":
+        stored = pixels.apply_color_lut(stored, data)
+    if stored.ndim == 3:
+        return _stretched(stored.mean(axis=2))
+    values = np.asarray(pixels.apply_modality_lut(stored, data), dtype=np.float32)
+    if tables := data.get("VOILUTSequence"):
+        greys = pixels.apply_voi(values.round().astype(np.int64), data).astype(np.float32)
+        greys /= 2 ** int(tables[0].LUTDescriptor[2]) - 1
+    else:
+        greys = _windowed(values, data)
+    return np.asarray(1 - greys if kind == "MONOCHROME1" else greys, dtype=np.float32).clip(0, 1)
+
+
+def _windowed(values: Greys, data: Any) -> Any:
+    centre, width = (_numbers(data, name)[:1] for name in ("WindowCenter", "WindowWidth"))
+    if not (centre and width and width[0] > 0):
+        return _stretched(values)
+    offset, function = values - centre[0], data.get("VOILUTFunction")
+    if function == "SIGMOID":
+        return np.asarray(0.5 + 0.5 * np.tanh(2 * offset / width[0]))
+    if function == "LINEAR_EXACT":
+        return offset / width[0] + 0.5
+    return (offset + 0.5) / max(width[0] - 1, 1e-6) + 0.5
+
+
+def _stretched(values: Any) -> Greys:
+    return np.asarray((values - values.min()) / (np.ptp(values) or 1), dtype=np.float32)
+
+
+def _numbers(data: Any, name: str) -> list[float]:
+    try:
+        found = [] if (value := data.get(name)) is None else np.array(value, float).ravel().tolist()
+    except ValueError:
+        return []
+    return found if np.isfinite(found).all() else []
+
+
+def _meanings(items: Any) -> str:
+    """Of a code sequence, with its modifiers."""
+    found = (e.value for item in items or () for e in item.iterall() if e.keyword == "CodeMeaning")
+    return " ".join(map(str, found))
+
+
+def _facts(data: Any) -> Facts:
+    view = view_in(str(data.get("ViewPosition") or ""))
+    coded = view_in(_meanings(data.get("ViewCodeSequence")))
+    described = f"{data.get('SeriesDescription') or ''} {data.get('ViewPosition') or ''}"
+    # Free text may veto a PA, and never establishes one.
+    doubt = view_in(described) if view_in(described) != "PA" else None
+    is_both = re.search(r"(?i)\bpa\b", described) and doubt == "lateral"  # "PA and lateral"
+    views = [each for each in (view, coded, None if is_both else doubt) if each]
+    spacing = [_numbers(data, name) for name in ("PixelSpacing", "ImagerPixelSpacing")]
+    own, at_detector = (each if len(each) == 2 and min(each) > 0 else [] for each in spacing)
+    is_corrected = data.get("PixelSpacingCalibrationType") in ("GEOMETRY", "FIDUCIAL")
+    is_corrected |= bool(at_detector) and own != at_detector
+    return Facts(
+        next((each for each in views if each != "PA"), "PA" if views else None),
+        posture_in(f"{_meanings(data.get('PatientOrientationCodeSequence'))} {described}"),
+        _age(data),
+        str(data.get("Modality") or "").upper() or None,
+        str(data.get("BodyPartExamined") or "").upper() or None,
+        (given[0], given[1]) if (given := own or at_detector) else None,
+        bool(own) and is_corrected,
+    )
+
+
+def _age(data: Any) -> float | None:
+    if found := re.fullmatch(r"(\d+)([DWMY]?)", str(data.get("PatientAge") or "").strip().upper()):
+        return int(found[1]) * _YEARS[found[2] or "Y"]
+    try:
+        born, seen = (
+            datetime.fromisoformat(data.get(e)) for e in ("PatientBirthDate", "StudyDate")
+        )
+    except (TypeError, ValueError):
+        return None
+    return (seen - born).days / 365.25 if seen >= born else None

@@ -1,0 +1,48 @@
+"""The part of a run's tally that only films and transcribed sounds have."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from wardround.environments.xray.tools import ANSWER, COSTS
+from wardround.grading.xray.citations import citations
+from wardround.study.open_tally import Column
+from wardround.study.scored import Scored
+
+
+def columns(repeats: Sequence[Scored]) -> Iterator[Column]:
+    """A figure that only some of a case's attempts have stands for all of them."""
+    is_a_film = repeats[0].case.environment == "xray"
+    if not (is_a_film or repeats[0].key.transcript):
+        return
+    rows = [(_of_a_film if is_a_film else _of_a_sound)(each) for each in repeats]
+    for name in dict.fromkeys(name for row in rows for name in row):
+        mean = fmean(row[name] for row in rows if name in row)
+        yield name, [e.graded and row.get(name, mean) for e, row in zip(repeats, rows, strict=True)]
+
+
+def _of_a_film(scored: Scored) -> dict[str, float]:
+    notes, world, needs = scored.episode.notes(), scored.case.world, scored.key.needs
+    bases = [each.basis for each in citations(scored.episode)]
+    figures: dict[str, float] = {"cites_invented": "invented" in bases}
+    if world.get("tools") == "none" or not world.get("media"):
+        return figures
+    calls = [n.facts["name"] for n in notes if n.kind == "tool" and n.facts["name"] != ANSWER]
+    measured = {note.facts["name"] for note in notes if note.kind == "measurement"}
+    figures |= {"cites_rejected": "rejected" in bases, "tool_calls": len(calls)}
+    figures["tool_cost"] = sum(COSTS.get(name, 1) for name in calls)
+    if bases:
+        figures["cites_admitted"] = bases.count("admitted") / len(bases)
+    if needs:
+        figures["tool_when_needed"] = measured.issuperset(needs)
+    elif needs is not None:
+        figures["tool_when_not_needed"] = bool(calls)
+    return figures
+
+
+def _of_a_sound(scored: Scored) -> dict[str, float]:
+    heard = [note.facts["text"] for note in scored.episode.notes() if note.kind == "transcript"]
+    if not heard:
+        return {}
+    from wardround.audio.slips import slips
+
+    return slips(scored.key.transcript or "", " ".join(heard))
