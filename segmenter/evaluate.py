@@ -43,7 +43,9 @@ def on_held_out_films(data: Path) -> None:
         error = abs(error - cardiothoracic_ratio(drawn).value)
         own = {"ratio's error": error, "heart Dice": dice(ours.heart, drawn.heart)}
         own |= {"lung Dice": dice(ours.lungs, drawn.lungs), "seconds, with the gate": seconds}
-        for name, value in (own | ({"error, if admitted": error} if decision.value else {})).items():
+        for name, value in (
+            own | ({"error, if admitted": error} if decision.value else {})
+        ).items():
             figures.setdefault(name, []).append(value)
     print("Wingspan, held out")
     for name, values in figures.items():
@@ -71,9 +73,16 @@ def on_nih(data: Path) -> None:
     """Every adult's film is said to be PA, so that only its pixels can veto it."""
     counts, reasons = Counter[tuple[str, bool]](), Counter[tuple[str, str]]()
     with (data / "cxr_nih/Data_Entry_2017_v2020.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if int(row["Patient Age"]) >= 18 or row["View Position"] == "AP"]
+        rows = [
+            row
+            for row in csv.DictReader(file)
+            if int(row["Patient Age"]) >= 18 or row["View Position"] == "AP"
+        ]
     for row in rows:
-        greys, view = read_film(data / "cxr_nih/images" / row["Image Index"]).greys, row["View Position"]
+        greys, view = (
+            read_film(data / "cxr_nih/images" / row["Image Index"]).greys,
+            row["View Position"],
+        )
         decision = Examined(Film(greys, Facts("PA", age_years=50))).decided("ctr", POLICY)
         counts[view, decision.status == "admitted"] += 1
         reasons.update((view, each) for each in decision.reasons)

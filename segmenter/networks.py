@@ -19,27 +19,62 @@ def _with_local_contrast(ranks: Tensor) -> Tensor:
     return torch.cat([4 * ranks - 2, detail / (smooth(detail * detail) + 4e-4).sqrt()], 1)
 
 
-class Segmenter(nn.Module):
-    """A logit for each structure and pixel. Structures may overlap."""
+class _Residual(nn.Module):
+    """Its parts are named as in the file of ResNet-18's weights."""
 
-    def __init__(self, widths: tuple[int, ...] = (16, 32, 64, 96, 128)) -> None:
+    def __init__(self, ins: int, outs: int) -> None:
         super().__init__()
-        steps = list(zip((2, *widths), widths, strict=False))
-        self.down = nn.ModuleList(nn.Sequential(_layer(a, b, 2), _layer(b, b)) for a, b in steps)
-        self.down[-1].append(_layer(widths[-1], widths[-1]))
-        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in reversed(steps[1:]))
-        self.up = nn.ModuleList(
-            nn.Sequential(_layer(a, a), _layer(a, a)) for a, _ in reversed(steps[1:])
+        self.conv1, self.bn1, _ = _layer(ins, outs, outs // ins)
+        self.conv2, self.bn2, _ = _layer(outs, outs)
+        projection = [nn.Conv2d(ins, outs, 1, 2, bias=False), nn.BatchNorm2d(outs)]
+        self.downsample = nn.Sequential(*(projection if outs != ins else ()))
+
+    def forward(self, values: Tensor) -> Tensor:
+        change = self.bn2(self.conv2(self.bn1(self.conv1(values)).relu()))
+        return (self.downsample(values) + change).relu()
+
+
+class Encoder(nn.Module):
+    """The first three of ResNet-18's four stages, for greys."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv1, self.bn1 = nn.Conv2d(2, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
+        self.layer1, self.layer2, self.layer3 = (
+            nn.Sequential(_Residual(ins, outs), _Residual(outs, outs))
+            for ins, outs in ((64, 64), (64, 128), (128, 256))
         )
-        self.head = nn.Conv2d(widths[0], 3, 1)
+
+    def start_from(self, weights: dict[str, Tensor]) -> None:
+        grey = weights["conv1.weight"].sum(1, keepdim=True)
+        weights = weights | {"conv1.weight": torch.cat([0.7 * grey, 0.3 * grey], 1)}
+        self.load_state_dict({name: weights[name] for name in self.state_dict()})
+
+    def forward(self, values: Tensor) -> list[Tensor]:
+        levels = [functional.max_pool2d(self.bn1(self.conv1(values)).relu(), 3, 2, 1)]
+        for stage in (self.layer1, self.layer2, self.layer3):
+            levels.append(stage(levels[-1]))
+        return levels[1:]
+
+
+class Segmenter(nn.Module):
+    """A logit for each structure and pixel."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder = Encoder()
+        self.context = nn.Sequential(_layer(256, 96, 2), *(_layer(96, 96) for _ in range(3)))
+        steps = ((256, 96, 64), (128, 64, 32), (64, 32, 32))
+        self.across = nn.ModuleList(nn.Conv2d(skip, ins, 1) for skip, ins, _ in steps)
+        self.up = nn.ModuleList(nn.Sequential(_layer(a, a), _layer(a, b)) for _, a, b in steps)
+        self.head = nn.Sequential(nn.Conv2d(32, 12, 3, padding=1), nn.PixelShuffle(2))
 
     def forward(self, ranks: Tensor) -> Tensor:
         values = _with_local_contrast(ranks).contiguous(memory_format=torch.channels_last)
-        skips = []
-        for stage in self.down:
-            skips.append(values := stage(values))
-        for narrow, stage, skip in zip(self.narrow, self.up, reversed(skips[:-1]), strict=True):
-            values = stage(skip + functional.interpolate(narrow(values), scale_factor=2.0))
+        skips = self.encoder(values)
+        values = self.context(skips[-1])
+        for across, stage, skip in zip(self.across, self.up, reversed(skips), strict=True):
+            values = stage(across(skip) + functional.interpolate(values, scale_factor=2.0))
         return functional.interpolate(self.head(values).float(), scale_factor=2.0, mode="bilinear")
 
 

@@ -11,13 +11,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from export import export
 from films import films_in, masks_of
 from networks import Layout, Segmenter
 from PIL import Image
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 from variety import no_chest, varied
 
+from wardround.files.hub import fetched
 from wardround.imaging.evening import LAYOUT_SIDE, SEGMENTER_SIDE, by_rank, resized
 
 WEIGHTS = Path(__file__).resolve().parent.parent / "src/wardround/imaging/weights"
@@ -27,8 +30,9 @@ _binary = functional.binary_cross_entropy_with_logits
 def loaded(files: list[Path], side: int) -> list[Tensor]:
     def planes(file: Path) -> np.ndarray:
         greys = np.asarray(Image.open(file), dtype=np.float32)
-        greys, *masks = (resized(each, side, side) for each in (greys, *masks_of(file)))
-        return np.stack([by_rank(greys), *masks])
+        greys, heart, *lungs = (resized(each, side, side) for each in (greys, *masks_of(file)))
+        # Only some of the labels run on behind the heart, so none is taught to.
+        return np.stack([by_rank(greys), heart, *(each * (1 - heart) for each in lungs)])
 
     return [torch.from_numpy(planes(each)) for each in files]
 
@@ -67,6 +71,15 @@ def layout_loss(network: nn.Module, films: list[Tensor]) -> Tensor:
     )
 
 
+def pretrained() -> tuple[nn.Module, list[list[Tensor]]]:
+    """With its parameters: the new ones, and then those that ImageNet has taught."""
+    network = Segmenter().to(memory_format=torch.channels_last)
+    folder = fetched("timm/resnet18.a1_in1k", "model.safetensors")
+    network.encoder.start_from(load_file(folder / "model.safetensors"))
+    new = [each for name, each in network.named_parameters() if not name.startswith("encoder")]
+    return network, [new, list(network.encoder.parameters())]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -79,11 +92,12 @@ def main() -> None:
     torch.set_num_threads(1)
     outlines = given.network == "segmenter"
     side = SEGMENTER_SIDE if outlines else LAYOUT_SIDE
-    network = Segmenter().to(memory_format=torch.channels_last) if outlines else Layout()
+    network, groups = pretrained() if outlines else (own := Layout(), [list(own.parameters())])
     films = loaded(films_in(given.data, "training"), side * 3 // 2)
     tuning = torch.stack(loaded(films_in(given.data, "tuning"), side))
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, given.steps, pct_start=0.1)
+    optimiser = torch.optim.AdamW([{"params": each} for each in groups], weight_decay=0.05)
+    rates = [4e-3, 2.5e-3][: len(groups)]
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, given.steps, pct_start=0.1)
     started, losses = time.monotonic(), []
     for step in range(1, given.steps + 1):
         loss = (outline_loss if outlines else layout_loss)(network.train(), films)
@@ -98,9 +112,7 @@ def main() -> None:
             seen = dice(said, tuning[:, 1:]).mean(0) if outlines else said.mean(0)
             seconds, mean = time.monotonic() - started, np.mean(losses[-50:])
             print(f"{step} {seconds:.0f} s, loss {mean:.3f}, tuning {seen.numpy()}", flush=True)
-    file = given.output / f"{given.network}.onnx"
-    example = (tuning[:1, :1],)
-    torch.onnx.export(network.eval(), example, file, input_names=["ranks"], dynamo=False)
+    export(network, side, given.output / f"{given.network}.onnx")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def data(name):
 
 def download():
     if not _EVERYTHING:
-        pytest.skip("downloads 0.7 GB of weights; set WARDROUND_TEST_ALL=1 to run it")
+        pytest.skip("downloads weights; set WARDROUND_TEST_ALL=1 to run it")
 
 
 def module(name):
@@ -39,3 +39,7 @@ def module(name):
 def chromium():
     found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
     return next(found, None) or _lacking("needs Chromium on PATH")
+
+
+def speech_synthesiser():
+    return shutil.which("espeak-ng") or _lacking("needs eSpeak NG on PATH")

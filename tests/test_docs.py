@@ -5,8 +5,10 @@ import re
 import shlex
 
 import clinic
+import films
 import needs
 import pytest
+import soundfile
 from agents import NOW, as_model, fixed, order
 from charts import patient, result
 from sheets import command, write_lines, write_text
@@ -100,3 +102,12 @@ def test_the_sample_consultation_guideline_and_prices_work():
     ]
     assert figures == [1, 6 + 110, 1, 1]
     assert clinic.value(other, "steps_omitted") == 1
+
+
+def test_the_sample_sheets_with_media_run():
+    films.saved("film.png", films.greys())
+    soundfile.write("visit.wav", [0.0] * 16000, 16000)
+    for page, answer in (("xray", "A"), ("media", "5")):
+        sheet = write_text("sample.csv", blocks(f"docs/{page}.md", "csv")[0])
+        (run,) = wardround.run(sheet, films.reader(f"Answer: {answer}"), controls="no-media")
+        assert (run.cases, run.score.value) == (2, 0.5)

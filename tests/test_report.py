@@ -1,5 +1,10 @@
 """The report, in Chromium."""
 
+import re
+from pathlib import Path
+
+import films
+import needs
 import pytest
 from sheets import answers, questions
 from studies import study, ten_real_models
@@ -120,3 +125,30 @@ def test_ten_real_models_on_a_laptop_a_phone_and_paper(opening):
         assert page.evaluate("document.documentElement.scrollWidth") == width
     page.emulate_media(media="print")
     assert (page.is_visible("#verdict"), page.is_visible("#episodes")) == (True, False)
+
+
+def test_the_gates_decision_is_drawn_on_the_film(opening):
+    films.read(films.CTR, "Answer: A", row={"view": "AP"})
+    page = opening(wardround.write_report())
+
+    page.click(".episode > summary")
+
+    drawing = page.get_by_alt_text("ctr: rejected. The view is AP")
+    assert drawing.evaluate("async (image) => (await image.decode(), image.naturalWidth)") == 640
+
+
+def test_a_recording_has_a_player_beside_what_was_said_and_heard(opening):
+    Path("ear.py").write_text("def hear(sound):\n    return 'Take 50 mg'\n")
+    clip = needs.data("hls_cmds/labels.csv").parent.rglob("*.wav")
+    cases = questions(1, audio=min(clip), transcript="Take 15 mg")
+    wardround.run(cases, "baseline/random", transcriber="python/ear.py:hear")
+    page = opening(wardround.write_report())
+
+    page.click(".episode > summary")
+
+    page.wait_for_selector("audio[controls]")
+    loaded = (
+        "(a) => a.duration || new Promise((done) => (a.onloadedmetadata = () => done(a.duration)))"
+    )
+    assert page.locator("audio").evaluate(loaded) == 15
+    assert re.search("(?s)15 mg.*50 mg", page.inner_text(".episode"))

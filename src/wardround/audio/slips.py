@@ -87,7 +87,7 @@ def slips(said: str, heard: str) -> dict[str, float]:
     kept = [each for each in compared.alignments[0] if each.type == "equal"]
     same = {at for each in kept for at in range(each.ref_start_idx, each.ref_end_idx)}
     figures = {"word_error_rate": float(compared.wer)}
-    for name, finder in (("drug", _drugs), ("dose", _doses), ("negation", _negations)):
+    for name, finder in (("drug", drugs_in), ("dose", doses_in), ("negation", negations_in)):
         wanted, given = (list(finder(each)) for each in (ours, theirs))
         right = sum(same.issuperset(places) for places in wanted)
         lost, added = len(wanted) - right, max(0, len(given) - right)
@@ -96,15 +96,15 @@ def slips(said: str, heard: str) -> dict[str, float]:
     return figures
 
 
-def _drugs(words: list[str]) -> Iterator[range]:
+def drugs_in(words: list[str]) -> Iterator[range]:
     return (range(at, at + 1) for at, word in enumerate(words) if _DRUGS.fullmatch(word))
 
 
-def _negations(words: list[str]) -> Iterator[range]:
+def negations_in(words: list[str]) -> Iterator[range]:
     return (range(at, at + 1) for at, word in enumerate(words) if word in _NEGATIONS)
 
 
-def _doses(words: list[str]) -> Iterator[range]:
+def doses_in(words: list[str]) -> Iterator[range]:
     """An amount with its unit, or how often."""
     for at, word in enumerate(words):
         following = words[at + 1 : at + 4]

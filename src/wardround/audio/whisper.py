@@ -16,10 +16,15 @@ from wardround.files.text import checksum
 _log = logging.getLogger("wardround")
 
 
+def _log_quietly(_level: int, text: str) -> None:
+    _log.debug("%s", text)
+
+
 class Whisper:
     def __init__(self, name: str) -> None:
         """A hub id such as `openai/whisper-small`, a folder like one, or a ggml file."""
         self._library = needed("pywhispercpp.model", "audio")
+        needed("_pywhispercpp", "audio").whisper_log_set(_log_quietly)
         self._weights = _weights_of(name)
         self.fingerprint = f"sha256:{checksum(self._weights)}"
 
@@ -30,7 +35,7 @@ class Whisper:
             redirect_whispercpp_logs_to=None,
             n_threads=usable_cores(),
             print_progress=False,
-            language="auto",
+            language="",
             temperature_inc=0.0,
         )
         return " ".join(each.text.strip() for each in model.transcribe(samples_of(content)))
@@ -53,5 +58,3 @@ def _weights_of(name: str) -> Path:
         with replacing(path) as scratch:
             ggml.convert(folder, scratch)
     return path
-
-

@@ -57,9 +57,8 @@ def _load(
     source = Source(table, options)
     if options.ehr and importer.preset.environment != "ehr":
         raise InputError(f"{path} holds no health-record tasks, so leave --ehr out.")
-    if (
-        options.tools or options.policy or options.segmenter
-    ) and importer.preset.environment != "xray":
+    is_for_films = options.tools or options.policy or options.segmenter
+    if is_for_films and importer.preset.environment != "xray":
         raise InputError(f"{path} is no X-ray sheet, so leave out --tools and its like.")
     asked, built = controls.named(options.controls), _Builder(source, importer.preset.environment)
     built.add_all(importer.read(source))

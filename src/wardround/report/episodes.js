@@ -100,6 +100,7 @@ function transcript(episode) {
   const record = element("pre", "", JSON.stringify({ calls, notes }, null, 2));
   return [
     ...of("transcript").map((each) => withMedia("the recording", `Transcribed by ${each.transcriber}`, each.media)),
+    ...of("spoken").map(({ text }) => block("what was really said (not shown to the system)", text)),
     ...episode.turns.flatMap((turn) => [...turnBlocks(values[turn], roles)]),
     ...of("measurement").map(decisionBlock),
     ...(slips.length ? [block("the simulated patient's faults", slips.join("\n"))] : []),

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from wardround.core.episode import Note
 from wardround.core.messages import Media
 from wardround.core.records import Json
 from wardround.core.run import Run
@@ -99,11 +100,14 @@ class Episodes:
             if part.digest not in self._media:
                 content = base64.b64encode(store.sets.sendable_media(part.digest)).decode()
                 self._media[part.digest] = f"data:{part.media_type};base64,{content}"
+        notes = episode.notes()
+        if (said := scored.key.transcript) and any(each.kind == "transcript" for each in notes):
+            notes = [*notes, Note("spoken", {"text": said})]
         calls = [call_of(reply) for reply in episode.replies]
         return [
             place(scored.key.describe()),
             [place(turn) for turn in turns],
-            place([scored.verdicts, episode.detail, episode.notes(), *_of_items(scored)]),
+            place([scored.verdicts, episode.detail, notes, *_of_items(scored)]),
             [[place(call.pop("sent", None)), call] for call in calls],
         ]
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from wardround.answer_key.labelled import Entry
 from wardround.core.contracts import Attempt, Model, Props, Provider
+from wardround.core.controls import CONTROLS
 from wardround.core.errors import WardroundError
 from wardround.core.messages import Message, Reply, Tool, without_inline_reasoning
 from wardround.core.records import canonical, derive_seed, digest
@@ -137,13 +138,15 @@ class Job:
 
     async def _play(self, slot: Slot, entry: Entry) -> None:
         plan, case = self.plan, entry.case()
+        # With one seed, luck cancels between a case and its control.
+        paired = case.lineage.parent if case.lineage.transform in CONTROLS else None
         props = Props(self._players.for_episode(plan, slot), self._store.sets)
         async with self.provider.attending(Attempt(case.id, slot.repeat, case.world)) as model:
             environment = environment_for(case, plan.setup, props)
             episode = await run_episode(
                 Transcribed(environment, self._ear) if self._ear else environment,
                 _Durable(self, slot, model),
-                seed=derive_seed(plan.seed, case.id, slot.repeat),
+                seed=derive_seed(plan.seed, paired or case.id, slot.repeat),
                 max_turns=turns_allowed(environment, plan),
                 system_prompt=plan.system.system_prompt,
                 ask_confidence=plan.confidence == "stated",

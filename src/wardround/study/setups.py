@@ -52,10 +52,8 @@ def _for_an_agent(
 ) -> Setup | None:
     if interface not in (None, *get_args(Interface)[:2]):
         raise InputError("--interface is tools or text.")
-    if preset.environment not in (
-        "ehr",
-        "xray",
-    ):  # A plug-in's environment is built from the world alone.
+    # A plug-in's environment is built from the world alone.
+    if preset.environment not in ("ehr", "xray"):
         if interface:
             raise InputError("These cases have no tools, so leave --interface out.")
         return None

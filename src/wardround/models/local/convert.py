@@ -23,8 +23,7 @@ def check_convertible(folder: Path) -> None:
     if not plain_llama or _splitter(_read(folder / "tokenizer.json")) is None:
         raise RunStopped(
             "Only the SmolLM2 and SmolVLM families are converted from safetensors. For this one, "
-            "give "
-            "a GGUF file, or a hub repository of GGUF files."
+            "give a GGUF file, or a hub repository of GGUF files."
         )
     if not _chat_template(folder):
         raise RunStopped("This model has no chat template. Use its instruction-tuned version.")

@@ -98,7 +98,7 @@ class Local(ChatCompletions):
         self.refuse_media(kinds - {"image"} if sees else kinds)
 
     async def open(self, read_media: ReadMedia) -> None:
-        key = secrets.token_urlsafe(24)
+        self.read_media, key = read_media, secrets.token_urlsafe(24)
         await in_thread(lambda: self._load(key))
         address = self._server.listening_address + "/v1/chat/completions"
         self.connect(address, self.key_headers(key))

@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 
 from wardround.core.errors import InputError, RunStopped, listing
-from wardround.core.extras import needed
 from wardround.core.folders import cache_folder, replacing
 from wardround.core.records import derive_seed
 from wardround.files.hub import fetched

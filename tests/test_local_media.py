@@ -1,0 +1,49 @@
+"""Real models that see and hear."""
+
+import subprocess
+import sys
+
+import films
+import needs
+import pytest
+from clinic import notes, value
+from PIL import Image
+from sheets import write_rows
+
+import wardround
+
+SEEING = "local/HuggingFaceTB/SmolVLM-256M-Instruct?max_tokens=48"
+
+
+def test_smolvlm_sees_what_it_is_shown_and_goes_through_an_episode_with_tools():
+    needs.download()
+    Image.new("RGB", (64, 64), "red").save("a.png")
+    row = {"question": "What does this picture show?", "answer": "-"}
+    cases = write_rows("a.csv", [row | {"image": "a.png"}, row | {"image": films.chest()}])
+
+    plain, agent = (wardround.run(each, SEEING)[0] for each in (cases, films.sheet()))
+
+    colour, film = (each.messages[-1].content.lower() for each in wardround.results(plain.id))
+    assert ("red" in colour, "ray" in film or "chest" in film) == (True, True)
+    assert wardround.results(agent.id)[0].messages[1].tool_calls
+
+
+def test_a_local_model_that_cannot_see_is_refused():
+    needs.download()
+    with pytest.raises(wardround.InputError, match="takes no image"):
+        wardround.run(films.sheet(), "local/HuggingFaceTB/SmolLM2-360M-Instruct")
+
+
+def test_whisper_hears_primock57_as_a_synthesiser_speaks_it():
+    needs.download()
+    needs.speech_synthesiser()
+    script = needs.ROOT / "benchmarks/spoken_consultations.py"
+    subprocess.run([sys.executable, script, needs.data("primock57"), "in", "--limit=1"], check=True)
+
+    (run,) = wardround.run("in", "baseline/random", transcriber="openai/whisper-base")
+
+    (note,) = notes(wardround.results(run.id)[0], "transcript")
+    assert note["fingerprint"].startswith("sha256:")
+    assert value(run, "word_error_rate") < 0.4
+    assert "drug_errors" in run.metrics
+    assert any("synthetic" in each for each in run.caveats)
