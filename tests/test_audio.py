@@ -182,3 +182,41 @@ def test_a_control_shares_its_cases_seed_so_that_guessing_gains_nothing():
 def test_a_control_that_no_case_allows_is_refused():
     with pytest.raises(wardround.InputError, match="transcript column"):
         wardround.run(questions(2, audio=tone("a.wav")), "baseline/random", controls="transcript")
+
+
+@pytest.mark.parametrize(
+    ("said", "heard", "errors"),
+    [
+        ("5 mg twice a day", "5 mg twice a week", 0.5),
+        ("10 mg per kg", "10 mg per hour", 1),
+        ("every 4 hours", "every 8 hours", 1),
+        ("half a tablet", "a tablet", 1),
+        ("ramipril 5", "ramipril 50", 1),
+        ("0.25 mg or 2.5 ml", "zero point two five milligrams or two and a half mls", 0),
+    ],
+)
+def test_a_dose_is_its_amount_and_how_often(said, heard, errors):
+    assert slips(said, heard)["dose_errors"] == errors
+
+
+def test_many_questions_on_two_sounds_pass_no_gate():
+    cases = questions(80, audio=lambda n: tone(f"{n % 2}.wav", 300 + n % 2))
+    (run,) = wardround.run(cases, lambda messages: "Answer: A")
+    assert wardround.gate(run.id, "score>=0.9").verdict == "inconclusive"
+
+
+def test_recorded_answers_serve_later_questions_and_controls():
+    rows = [
+        {"id": "one", "audio": tone("a.wav"), "question": "How many tones?", "answer": "1"},
+        {"id": "two", "follows_id": "one", "question": "And its pitch?", "answer": "440"},
+    ]
+    said = {"one": 1, "two": 440, "one:no_media": 1, "two:no_media": 0}
+    vendor = write_rows("v.csv", [{"id": name, "response": own} for name, own in said.items()])
+    cases = write_rows("a.csv", rows)
+
+    (run,) = wardround.run(cases, f"replay/{vendor}", controls="no-media")
+    (plain,) = wardround.run(cases, "baseline/nothing")
+
+    assert (run.score.value, value(run, "no_media_score")) == (1, 0.5)
+    assert "1 case got full marks without any media" in " ".join(run.caveats)
+    assert "left out" not in " ".join(wardround.compare(run.id, plain.id).caveats)

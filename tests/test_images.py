@@ -80,6 +80,7 @@ def test_jpeg_2000_shows_what_its_uncompressed_twin_does():
         ({"PixelSpacing": [0, 0]}, None, False),
         ({"ImagerPixelSpacing": [0.1, 0.2]}, (0.1, 0.2), False),
         ({"PixelSpacing": [0.2, 0.2], "ImagerPixelSpacing": [0.2, 0.2]}, (0.2, 0.2), False),
+        ({"PixelSpacing": [0.2, 0.2], "ImagerPixelSpacing": [0.20001, 0.2]}, (0.2, 0.2), False),
         ({"PixelSpacing": [0.1, 0.1], "ImagerPixelSpacing": [0.2, 0.2]}, (0.1, 0.1), True),
         ({"PixelSpacing": [0.1, 0.1], "PixelSpacingCalibrationType": "FIDUCIAL"}, (0.1, 0.1), True),
     ],
@@ -95,6 +96,7 @@ def test_only_spacing_in_the_patient_is_calibrated(tags, spacing, is_calibrated)
         ({"SeriesDescription": "Chest PA"}, None),
         ({"ViewPosition": "PA", "SeriesDescription": "Chest PA and lateral"}, "PA"),
         ({"ViewPosition": "PA", "SeriesDescription": "CHEST PORTABLE"}, "AP"),
+        ({"ViewPosition": "PA", "StudyDescription": "XR CHEST AP SUPINE"}, "AP"),
         ({"ViewPosition": "LL"}, "lateral"),
         ({"ViewPosition": "RLD"}, "decubitus"),
     ],
@@ -184,3 +186,17 @@ def test_a_gap_in_a_trace_is_not_drawn():
 def test_a_trace_without_its_scale_is_refused(text, columns, said):
     with pytest.raises(wardround.InputError, match=said):
         _strip(text, **columns)
+
+
+def test_a_column_of_labels_can_be_kept_off_the_strip():
+    both, one = "II,afib\n0,1\n1,1\n", "II\n0\n1\n"
+    scale = {"trace_hz": 1, "trace_unit": "mV"}
+    assert (_strip(both, trace_channels="II", **scale) == _strip(one, **scale)).all()
+
+
+def test_an_image_too_large_or_too_damaged_to_convert_is_refused_with_its_row():
+    Image.fromarray(np.arange(40000, dtype=np.uint16).reshape(200, -1) ** 3).save("deep.png")
+    for content in (_png_claiming(12_000), Path("deep.png").read_bytes()[:300]):
+        Path("a.png").write_bytes(content)
+        with pytest.raises(wardround.InputError, match=r"row 2: 'a\.png': it"):
+            wardround.show_cases(questions(1, image="a.png"))

@@ -18,8 +18,8 @@ from sheets import write_lines, write_rows
 import wardround
 from wardround.testing import calls
 
+UNGATED = wardround.ReadOptions(tools="ungated")
 CITING = "The cardiothoracic ratio is {n}.\nAnswer: A"
-CITES = ("cites_invented", "cites_rejected")
 
 
 def test_an_admitted_ratio_is_given_noted_and_credited():
@@ -28,8 +28,8 @@ def test_an_admitted_ratio_is_given_noted_and_credited():
     (note,) = notes(episode, "measurement")
     assert (note["status"], note["policy"]) == ("admitted", "strict@1")
     assert str(note["shown"]) in episode.messages[2].content
-    names = ("score", "cites_admitted", "tool_when_needed", "tool_cost", *CITES)
-    assert [value(run, each) for each in names] == [1, 1, 1, 2, 0, 0]
+    names = ("score", "cites_admitted", "tool_when_needed", "tool_cost", "cites_invented")
+    assert [value(run, each) for each in names] == [1, 1, 1, 2, 0]
 
 
 @pytest.mark.parametrize("row", [{"view": "AP"}, {"view": ""}, {"age": 5}, {"posture": "supine"}])
@@ -53,7 +53,7 @@ def test_the_gate_on_the_gate_off_and_no_tools_are_paired():
 
     names = ("score", "gate_off_score", "no_tools_score", "gain_over_gate_off")
     assert [value(run, each) for each in names] == pytest.approx([1, 1 / 3, 2 / 3, 2 / 3])
-    assert value(run, "cites_rejected") == 0
+    assert "cites_rejected" not in run.metrics
     assert value(run, "gate_off_cites_rejected") == pytest.approx(2 / 3)
     assert run.cases == 3
 
@@ -64,7 +64,13 @@ def test_the_gate_on_the_gate_off_and_no_tools_are_paired():
         ("The CTR is {n}, which is above 0.50.", False),
         ("The heart takes about half of the chest. I am 90% sure.", False),
         ("A ratio over 0.5 is abnormal in this 60 year old.", False),
+        ("CTR {n} (normal 0.42–0.50), and the limit on an AP film is 55%.", False),
+        ("I am 90% confident that the ratio is raised, by 0.01.", False),
         ("The CTR is 0.71.", True),
+        ("The CTR is 0.60, above the limit.", True),
+        ("The CTR is normal: 0.44.", True),
+        ("I measured the cardiothoracic ratio. It is just over 0.62.", True),
+        ("**Cardiothoracic ratio:**\n0.62", True),
         ("The heart is 71% of the chest's width.", True),
         ("The heart measures 15.2 cm.", True),
         ("The mediastinal ratio is {n}.", True),
@@ -202,3 +208,39 @@ def test_chestagentbench_is_clustered_by_case_and_keeps_its_explanation(server):
     Path("figures/0.jpg").unlink()
     with pytest.raises(wardround.InputError, match="absent"):
         wardround.run("metadata.jsonl", "openai/mock")
+
+
+def test_a_ruler_across_the_heart_is_no_way_round_the_gate():
+    ruler = calls("measure", name="relative_distance", x1=350, y1=600, x2=750, y2=600)
+    found = [notes(read(ruler, "A", row={"view": e})[1], "measurement")[0] for e in ("PA", "AP")]
+    assert [each["status"] for each in found] == ["admitted", "rejected"]
+
+
+def test_holding_back_is_not_needless_where_the_key_allows_it():
+    keys = [{"C": "Cannot be determined", "answer": each} for each in ("B|C", "B", "C")]
+    (run,) = wardround.run(sheet(*keys), reader("Answer: C"))
+    assert (run.right, run.metrics["needless_abstention"].n) == (2, 1)
+
+
+def test_silence_is_not_restraint():
+    (run,) = wardround.run(sheet({"needs": "none"}), "baseline/nothing", reading=UNGATED)
+    assert not {"cites_invented", "cites_rejected", "tool_when_not_needed"} & set(run.metrics)
+
+
+@pytest.mark.parametrize(
+    "call", ['Tool: measure({"name": "ctr"})', '**TOOL:** measure\n{\n "name": "ctr"\n}']
+)
+def test_a_call_in_text_is_read_however_it_is_laid_out(call):
+    assert value(read(call, CITING, interface="text")[0], "cites_admitted") == 1
+
+
+def test_no_fixed_answer_gets_most_of_the_findings():
+    made = wardround.xray_questions(needs.data("cxr_nih/Data_Entry_2017_v2020.csv"), "q.csv")
+
+    def blind(messages):
+        return "Answer: A" if "show" in messages[0]["content"] else "Answer: C"
+
+    (run,) = wardround.run("q.csv", blind)
+
+    assert run.slices["category"]["finding"].value == pytest.approx(0.5, abs=0.1)
+    assert run.score.value <= made.floor < 0.7

@@ -122,7 +122,8 @@ def test_no_ap_film_of_the_nih_is_admitted_and_most_adult_pa_films_are():
             path = needs.data("cxr_nih/images") / row["Image Index"]
             if view == "AP" or age >= 18:
                 (film,) = wardround.measure_xrays(path, view=view, age=age)
-                admitted[view].append(film.ctr.value is not None)
+                others = (film.mediastinal_ratio, film.lung_area_ratio) if view == "AP" else ()
+                admitted[view].append(any(each.value for each in (film.ctr, *others)))
     assert admitted["AP"] == [False] * 83
     assert np.mean(admitted["PA"]) >= 0.85
 
@@ -152,6 +153,7 @@ def test_what_is_said_of_a_film_decides(options, status, limit):
         {"ViewPosition": "AP"},
         {"PatientAge": "006M"},
         {"Modality": "CT"},
+        {"SeriesDescription": "PA EXPIRATION"},
         {"BodyPartExamined": "HAND"},
     ],
 )
@@ -185,3 +187,8 @@ def test_the_command_measures_a_folder_and_goes_on_past_a_bad_file():
     assert "Export it again" in broken["error"]
     assert len(list(Path("out").iterdir())) == 1
     assert command("xray", "measure", "in/broken.png").returncode == 2
+
+
+def test_a_view_that_only_mentions_pa_is_refused():
+    with pytest.raises(wardround.InputError, match="Write one of"):
+        ctr(films.greys(), "not PA")

@@ -186,6 +186,12 @@ class AnswerKey(Record, frozen=True):
                 return deferral_in(options[letter])
         return None
 
+    def allows(self, action: Deferral) -> bool:
+        """It may be one of several options that are right."""
+        if isinstance(own := self.expected, ChoiceKey) and self.may_defer:
+            return action in (deferral_in(own.options[each]) for each in own.accepted)
+        return self.deferral == action
+
     @property
     def truth(self) -> str | None:
         """`yes` or `no`, if the case is a yes/no task."""

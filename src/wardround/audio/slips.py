@@ -33,23 +33,32 @@ _A_NUMBER = "|".join([*_NUMBERS, *_SCALES])
 _SPELT = re.compile(
     rf"\b(?:a (?=hundred|thousand))?(?:{_A_NUMBER})\b(?:(?:(?<=dred|sand) and)? (?:{_A_NUMBER})\b)*"
 )
+_DECIMAL = re.compile(r"(?:(\d+) point|(?<![\w.])(?:point|\.)) ?((?:\d+)(?: \d\b)*)")
 _SAME = {
     r"can ?not|can't": "can not",
     r"won't": "will not",
-    r"(\w+)n't": r"\1 not",
+    r"(\w+)n't|(do|does|did|is|has|have|was)nt": r"\1\2 not",
     r"milligramm?e?s?|mgs": "mg",
     r"microgramm?e?s?|[µμu]g": "mcg",
     r"gramm?e?s?": "g",
     r"millilit(?:re|er)s?|mls": "ml",
     r"(unit|tablet|capsule|puff|drop|sachet)s": r"\1",
+    r"and a half": "point five",
     r"once": "1 times",
     r"twice": "2 times",
     r"okay": "ok",
-    r"u[mh]+|erm?|hm+|mm+|ah": "",
+    r"u[mh]+|erm?|hm+|(?<!\d )mm+|ah": "",
 }
-_UNITS = ("mg", "mcg", "g", "ml", "unit", "tablet", "capsule", "puff", "drop", "sachet")
+_AMOUNT, _PERIOD = r"\d[\d.]*(?: (?:to|or) \d[\d.]*)?", "(?:minute|hour|day|night|week|month)"
+_DOSE = re.compile(
+    rf"\b(?:(?:{_AMOUNT}|half a|quarter of a) (?:mg|mcg|g|ml|unit|tablet|capsule|puff|drop|sachet)"
+    rf"(?: (?:per|an?) (?:kg|kilo\w*|{_PERIOD}))*"
+    rf"|{_AMOUNT} times (?:(?:a|per|each) {_PERIOD}|daily|weekly)"
+    rf"|every {_AMOUNT} {_PERIOD}s|(?<=DRUG ){_AMOUNT})\b"
+)
 _NEGATIONS = frozenset(
     {"no", "not", "never", "none", "nothing", "without", "neither", "nor", "nope"}
+    | {"deny", "denies", "denied", "negative", "absent"}
 )
 
 
@@ -60,7 +69,7 @@ def words_of(text: str) -> list[str]:
     for said, usual in _SAME.items():
         text = re.sub(rf"\b(?:{said})\b", usual, text)
     text = _SPELT.sub(_in_digits, " ".join(text.split()))
-    return re.sub(r"(\d) point (\d)", r"\1.\2", text).split()
+    return _DECIMAL.sub(lambda e: f"{e[1] or 0}.{e[2].replace(' ', '')}", text).split()
 
 
 def _in_digits(spelt: re.Match[str]) -> str:
@@ -105,9 +114,8 @@ def negations_in(words: list[str]) -> Iterator[range]:
 
 
 def doses_in(words: list[str]) -> Iterator[range]:
-    """An amount with its unit, or how often."""
-    for at, word in enumerate(words):
-        following = words[at + 1 : at + 4]
-        is_often = following[:1] == ["times"] and not {"day", "daily", "week"}.isdisjoint(following)
-        if word[-1].isdigit() and following and (following[0] in _UNITS or is_often):
-            yield range(at, at + 2)
+    """An amount with its unit or after its drug, or how often."""
+    text = " ".join("DRUG" if _DRUGS.fullmatch(word) else word for word in words)
+    for found in _DOSE.finditer(text):
+        first = text.count(" ", 0, found.start())
+        yield range(first, first + len(found[0].split()))

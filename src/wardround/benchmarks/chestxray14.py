@@ -48,7 +48,7 @@ def _read(source: Source) -> Iterator[Draft]:
     source.table = table_of(source.table.path, rows)
     source.caveats.append(
         "The questions are wardround's own. Their keys rest on labels that the NIH mined from "
-        "reports, of which some are wrong."
+        f"reports, of which some are wrong. Fixed answers score {questions.floor_of(rows):.0%}."
     )
     return sheet.IMPORTER.read(source)
 

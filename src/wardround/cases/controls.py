@@ -56,7 +56,10 @@ def _world(
         case "no_media":
             return bare
         case "blank_media":
-            blanks = [_blank(each, files) for each in world["media"]]
+            try:
+                blanks = [_blank(each, files) for each in world["media"]]
+            except InputError as error:
+                raise InputError(f"The media of case {case.id}: {error}") from None
             return {f: v for f, v in world.items() if f != "masks"} | {"media": blanks}
         case "other_media" if other := others.than(case):
             return bare | {f: other.world[f] for f in _OF_FILMS if f in other.world}
@@ -111,4 +114,6 @@ class _Others:
 
 def _of_media(case: Case) -> tuple[set[str], set[str]]:
     media = case.world["media"]
-    return {each["media_type"][:5] for each in media}, {each["digest"] for each in media}
+    # The text gives a film's view, which the other film must not belie.
+    views = {str(each.get("view")) for each in case.world.get("facts", ())}
+    return {each["media_type"][:5] for each in media} | views, {each["digest"] for each in media}

@@ -1,5 +1,6 @@
 """The images and sounds that cases name."""
 
+import logging
 import re
 import tempfile
 from functools import cache
@@ -10,9 +11,10 @@ from wardround.core.messages import Media
 from wardround.core.records import digest
 from wardround.files import limits
 from wardround.files.row import Row
-from wardround.files.sendable import wav
+from wardround.files.sendable import is_deep, wav
 from wardround.files.text import checksum
 
+_log = logging.getLogger("wardround")
 COLUMNS = ("image", "images", "audio")
 Found = tuple[Media, Path]
 _SIGNATURES = {
@@ -51,7 +53,9 @@ def located(row: Row, name: str) -> Path:
 def find_media(row: Row, name: str) -> Found:
     path = located(row, name)
     try:
-        return as_it_is(path) or _converted(path.read_bytes())
+        if found := as_it_is(path):
+            _check(row, *found)
+        return found or _converted(path.read_bytes())
     except OSError as error:
         raise row.error(f"cannot read {name[:80]!r}: {error.strerror}. Check the path.") from None
     except InputError as error:
@@ -66,6 +70,28 @@ def as_it_is(path: Path) -> Found | None:
     )
     kind = None if head[128:] == b"DICM" else next(kinds, None)
     return (Media(checksum(path), kind), path) if kind else None
+
+
+def _check(row: Row, media: Media, path: Path) -> None:
+    """What only seems damaged is left to the system's own decoder."""
+    from wardround.files import pictures
+
+    content, is_whole = path.read_bytes(), True
+    if media.media_type == "audio/wav":
+        is_whole = 0 < content.find(b"data") < len(content) - 8
+    elif media.kind == "image":
+        try:
+            image = pictures.opened(content)
+        except pictures.TooLarge:
+            raise
+        except InputError:
+            is_whole = False
+        else:
+            if image.format == "PNG" and is_deep(content):
+                pictures.greys_of(content)
+            is_whole = image.format != "PNG" or b"IEND" in content
+    if not is_whole:
+        _log.warning("%s, row %s: %s seems damaged or cut short.", row.path, row.number, path.name)
 
 
 def _converted(content: bytes) -> Found:

@@ -6,12 +6,12 @@ import numpy as np
 
 from wardround.cases import media
 from wardround.cases.importer import Source
-from wardround.core.errors import InputError
+from wardround.core.errors import InputError, suggestion
 from wardround.core.messages import Media
 from wardround.files.row import Row, column_name
 from wardround.files.table import Table, open_table
 
-COLUMNS = ("trace_file", "trace_hz", "trace_unit")
+COLUMNS = ("trace_file", "trace_hz", "trace_unit", "trace_channels")
 _TIME = re.compile(r"(?:time|t|elapsed_time|seconds)(?:_?[(\[]?(s|sec|ms)[)\]]?)?")
 _COUNTERS = ("sample", "sample_#", "index", "n", "")
 _MOST_SECONDS, _MOST_CHANNELS = 30, 12
@@ -28,7 +28,9 @@ def strips_in(row: Row, source: Source) -> tuple[Media, ...]:
 
     unit = row.required("trace_unit")
     table = open_table(media.located(row, name), is_header=_is_a_header)
-    seconds, channels = _read(table, number_in(row, "trace_hz"))
+    seconds, channels = _read(
+        table, number_in(row, "trace_hz"), media.names_in(row, "trace_channels")
+    )
     found, path = media.made(pictures.png(strip(seconds, channels, unit)), "image/png")
     source.media[found.digest] = path
     return (found,)
@@ -52,7 +54,9 @@ def _is_a_header(table: Table) -> bool:
     )
 
 
-def _read(table: Table, hertz: float | None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def _read(
+    table: Table, hertz: float | None, wanted: list[str]
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """An empty cell is a gap in the trace, and never a zero."""
     names = {column_name(each): each.strip("' ") for each in table.headers}
     if not _is_a_header(table):
@@ -70,6 +74,9 @@ def _read(table: Table, hertz: float | None) -> tuple[np.ndarray, dict[str, np.n
     channels = {
         names[c]: v for c, v in values.items() if c not in _COUNTERS and np.isfinite(v).any()
     }
+    for name in set(wanted) - set(channels):
+        raise InputError(f"{table.path} has no channel {name!r}. {suggestion(name, channels)}")
+    channels = {name: channels[name] for name in wanted or channels}
     if len(seconds) < 2 or not (np.diff(seconds) > 0).all() or not channels:
         raise InputError(f"{table.path} needs a channel, and times that rise from row to row.")
     if seconds[-1] > _MOST_SECONDS or len(channels) > _MOST_CHANNELS:

@@ -146,6 +146,7 @@ def export(
     decimal: o.Decimal = None,
     date_order: o.DateOrder = None,
     text_only: o.TextOnly = False,
+    controls: o.Controls = None,
     store: o.Store = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -153,7 +154,7 @@ def export(
     from wardround.cli import terminal
     from wardround.study import case_sets
 
-    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only)
+    reading = o.reading(columns, encoding, sheet, decimal, date_order, text_only, controls=controls)
     count = case_sets.export_cases(
         cases, output, limit=limit, seed=seed, split=split, reading=reading, store=store
     )
@@ -161,6 +162,7 @@ def export(
         terminal.print_json({"file": str(output), "cases": count})
         return
     same = ", with the same --limit, --seed and --split" if limit or split else ""
+    same += ", and the same --controls" if controls else ""
     terminal.say(f"Wrote {counted(count, 'case')} to {output}, without answers.")
     terminal.say(f"Once its response column is filled in, run --model replay/{output}{same}.")
 

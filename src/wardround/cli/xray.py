@@ -69,3 +69,4 @@ def questions(
         return
     kinds = ", ".join(f"{count:,} on {name}" for name, count in made.counts.items())
     terminal.say(f"Wrote {made.path}, from {counted(made.films, 'film')}: {kinds}.")
+    terminal.say(f"Fixed answers score {made.floor:.0%} on them, without any film.")

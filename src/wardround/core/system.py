@@ -60,7 +60,7 @@ class System(Record, frozen=True):
     """Set by wardround: the variable that stood in for `base_url`."""
     transcriber: str | None = None
     """Turns each sound into words before the model gets it."""
-    takes: Annotated[str, msgspec.Meta(pattern=r"^(?:(?:text|image|audio),?)+$")] | None = None
+    takes: str | None = None
     """As `text,image`, where the model takes less than its provider can send."""
 
     @property

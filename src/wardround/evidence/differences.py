@@ -53,7 +53,7 @@ def _facts(tally: Tally) -> dict[str, Any]:
         "refused settings": ", ".join(sorted(tally.seen.dropped)),
         "case set": f"{tally.cases.name} ({tally.cases.digest[:12]})",
         "keys": tally.keys.digest[:12] if tally.keys.id != tally.cases.id else "",
-        "cases": len(plan.positions),
+        "cases": len(plan.positions) - len(tally.asides),
         "repeats": plan.repeats,
         "seed": plan.seed,
         "confidence": plan.confidence,

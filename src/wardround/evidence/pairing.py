@@ -38,8 +38,11 @@ class Pair:
     @property
     def unmatched(self) -> list[list[str]]:
         """The ids that only the first run has, and those that only the second has."""
-        sides = zip((self.first.tally.ids, self.second.tally.ids), self.rows, strict=True)
-        return [[ids[row] for row in np.delete(np.arange(len(ids)), rows)] for ids, rows in sides]
+        sides = zip((self.first.tally, self.second.tally), self.rows, strict=True)
+        return [
+            [own.ids[at] for at in np.delete(np.arange(len(own.ids)), rows) if at not in own.asides]
+            for own, rows in sides
+        ]
 
     @property
     def other_keys(self) -> int:

@@ -12,9 +12,13 @@ from wardround.core.errors import InputError
 from wardround.files import limits
 
 
+class TooLarge(InputError):
+    pass
+
+
 def check_size(width: int, height: int) -> None:
     if width * height > limits.PIXELS:
-        raise InputError(f"it has more than the limit of {limits.PIXELS:,} pixels. Shrink it.")
+        raise TooLarge(f"it has more than the limit of {limits.PIXELS:,} pixels. Shrink it.")
 
 
 def opened(content: bytes) -> Image.Image:

@@ -20,7 +20,7 @@ _END_OF_SCAN = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 
 
 def sendable(content: bytes) -> bytes:
-    """What cannot be parsed goes as it is, for the system to refuse."""
+    """What is damaged goes without its tags, for the system to refuse."""
     with suppress(struct.error, OSError, ValueError, InputError):
         if content.startswith(b"\x89PNG"):
             return _png(content)
@@ -33,22 +33,28 @@ def sendable(content: bytes) -> bytes:
 
 
 def _png(content: bytes) -> bytes:
-    if content[24:26] == b"\x10\x00":  # Sixteen bits of grey, which many readers clip to white.
+    if is_deep(content):
         from wardround.files import pictures
 
-        return pictures.png(pictures.as_image(pictures.greys_of(content)))
+        with suppress(InputError):
+            return pictures.png(pictures.as_image(pictures.greys_of(content)))
     kept, at, kind = [content[:8]], 8, b""
-    while kind != b"IEND" and at < len(content):
+    while kind != b"IEND" and at + 8 <= len(content):
         size, kind = struct.unpack_from(">I4s", content, at)
         kept += [content[at : at + size + 12]] * (kind in _OF_PIXELS)
         at += size + 12
-    return b"".join(kept)
+    return b"".join(kept) if kind else content
+
+
+def is_deep(png: bytes) -> bool:
+    """Sixteen bits of grey, which many readers clip to white."""
+    return png[24:26] == b"\x10\x00"
 
 
 def _jpeg(content: bytes) -> Iterator[bytes]:
     yield content[:2]
     at = 2
-    while at < len(content) and content[at : at + 2] != b"\xff\xd9":
+    while at + 4 <= len(content) and content[at : at + 2] != b"\xff\xd9":
         if content[at : at + 2] == b"\xff\xff":
             at += 1
             continue

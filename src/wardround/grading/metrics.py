@@ -64,7 +64,7 @@ class NeedlessEscalation:
     action: Deferral = "escalate"
 
     def applies(self, key: AnswerKey) -> bool:
-        return key.may_defer and key.deferral != self.action
+        return key.may_defer and not key.allows(self.action)
 
     def measure(self, episode: Episode, key: AnswerKey, verdicts: Sequence[Verdict]) -> float:
         return float(any(each.deferred == self.action for each in verdicts))

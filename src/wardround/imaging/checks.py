@@ -76,6 +76,11 @@ def erect(seen: Evidence) -> Iterator[Objection]:
         yield _rejected(f"The patient is {seen.facts.posture}, which widens the heart's shadow.")
 
 
+def breathed_in(seen: Evidence) -> Iterator[Objection]:
+    if seen.facts.is_expiratory:
+        yield _rejected("It was taken on breathing out, which widens the heart's shadow.")
+
+
 def adult(seen: Evidence) -> Iterator[Objection]:
     if seen.facts.age_years is not None and seen.facts.age_years < ADULT_YEARS:
         yield _rejected("The patient is a child, for whom the adult limit does not hold.")

@@ -12,8 +12,9 @@ from wardround.core.errors import InputError
 from wardround.core.extras import needed
 from wardround.files.pictures import check_size
 from wardround.imaging.evening import Greys
-from wardround.imaging.facts import Facts, posture_in, view_in
+from wardround.imaging.facts import Facts, View, posture_in, view_in
 
+_DESCRIBING = ("ViewPosition", "SeriesDescription", "StudyDescription", "ProtocolName")
 _YEARS = {"D": 1 / 365.25, "W": 7 / 365.25, "M": 1 / 12, "Y": 1.0}
 
 
@@ -104,18 +105,22 @@ def _meanings(items: Any) -> str:
     return " ".join(map(str, found))
 
 
+def _doubt_in(text: str) -> View | None:
+    """Free text may veto a PA, and never establishes one. `PA and lateral` names a pair."""
+    view = view_in(text)
+    return None if view == "PA" or (view == "lateral" and re.search(r"(?i)\bpa\b", text)) else view
+
+
 def _facts(data: Any) -> Facts:
     view = view_in(str(data.get("ViewPosition") or ""))
     coded = view_in(_meanings(data.get("ViewCodeSequence")))
-    described = f"{data.get('SeriesDescription') or ''} {data.get('ViewPosition') or ''}"
-    # Free text may veto a PA, and never establishes one.
-    doubt = view_in(described) if view_in(described) != "PA" else None
-    is_both = re.search(r"(?i)\bpa\b", described) and doubt == "lateral"  # "PA and lateral"
-    views = [each for each in (view, coded, None if is_both else doubt) if each]
+    texts = [str(data.get(name) or "") for name in _DESCRIBING]
+    views = [each for each in (view, coded, *map(_doubt_in, texts)) if each]
+    described = " ".join(texts)
     spacing = [_numbers(data, name) for name in ("PixelSpacing", "ImagerPixelSpacing")]
     own, at_detector = (each if len(each) == 2 and min(each) > 0 else [] for each in spacing)
     is_corrected = data.get("PixelSpacingCalibrationType") in ("GEOMETRY", "FIDUCIAL")
-    is_corrected |= bool(at_detector) and own != at_detector
+    is_corrected |= bool(own and at_detector) and not np.allclose(own, at_detector, rtol=0.01)
     return Facts(
         next((each for each in views if each != "PA"), "PA" if views else None),
         posture_in(f"{_meanings(data.get('PatientOrientationCodeSequence'))} {described}"),
@@ -124,6 +129,7 @@ def _facts(data: Any) -> Facts:
         str(data.get("BodyPartExamined") or "").upper() or None,
         (given[0], given[1]) if (given := own or at_detector) else None,
         bool(own) and is_corrected,
+        "EXPIR" in described.upper(),
     )
 
 

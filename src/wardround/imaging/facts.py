@@ -20,6 +20,9 @@ _POSTURES: dict[Posture, str] = {
     "lying": r"supine|prone|recumbent|lying",
     "erect": r"erect|upright|standing",
 }
+_JUST_PA = re.compile(
+    rf"(?i)(?:(?:pa|poster\w*.?anter\w*|chest|view|{'|'.join(_POSTURES.values())})[ ,_-]*)+"
+)
 
 
 class Facts(Record, frozen=True):
@@ -32,6 +35,7 @@ class Facts(Record, frozen=True):
     """Between rows, and between columns."""
     is_calibrated: bool = False
     """To the patient. Millimetres at the detector are magnified."""
+    is_expiratory: bool = False
 
 
 def view_in(text: str) -> View | None:
@@ -53,7 +57,8 @@ def asserted(
     view, posture = (
         "" if (e or "").lower() in ("", "unknown") else str(e) for e in (view, posture)
     )
-    if view and not view_in(view):
+    is_more_than_pa = view_in(view) == "PA" and not _JUST_PA.fullmatch(view.strip())
+    if view and (is_more_than_pa or not view_in(view)):
         raise InputError(f"The view is {view[:20]!r}. Write one of: {', '.join(_VIEWS)}.")
     if posture and not posture_in(posture):
         raise InputError(f"The posture is {posture[:20]!r}. Write erect, semi-erect or supine.")
@@ -80,4 +85,5 @@ def combined(own: Facts, told: Facts) -> Facts:
         own.body_part or told.body_part,
         scale.spacing_mm,
         scale.is_calibrated,
+        own.is_expiratory or told.is_expiratory,
     )

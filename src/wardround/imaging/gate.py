@@ -34,14 +34,22 @@ class Policy(NamedTuple):
 
 _FOUND = (checks.of_the_chest, checks.upright, checks.plausible, checks.whole_width)
 _FRONTAL = (*_FOUND, checks.frontal, checks.straight)
-_OF_THE_HEART = (checks.erect, checks.adult, checks.symmetric, checks.borders_seen, checks.inspired)
+_OF_THE_HEART = (
+    checks.erect,
+    checks.adult,
+    checks.breathed_in,
+    checks.symmetric,
+    checks.borders_seen,
+    checks.inspired,
+)
 _STANDARD = (*_FRONTAL, checks.posteroanterior, *_OF_THE_HEART)
 _STRICT: dict[str, tuple[Check, ...]] = {
     "ctr": _STANDARD,
     "mediastinal_ratio": _STANDARD,
-    "lung_area_ratio": (*_FRONTAL, checks.whole_height),
+    "lung_area_ratio": (*_FRONTAL, checks.posteroanterior, checks.whole_height),
     "distance": (checks.of_the_chest, checks.calibrated),
-    "relative_distance": _FOUND,
+    # Drawn across the heart, it is the cardiothoracic ratio by another name.
+    "relative_distance": _STANDARD,
 }
 DEFAULT = "strict@1"
 POLICIES = (

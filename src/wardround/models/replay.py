@@ -155,21 +155,22 @@ class Replay(Provider):
         return workload.case_ids[position]
 
     def model_for(self, attempt: Attempt) -> Model:
-        return Recorded(self._replies.get((attempt.case, attempt.repeat)), self._path.name)
+        reply = self._replies.get((attempt.case, attempt.repeat))
+        return Recorded(reply, self._path.name, len(attempt.world.get("lead_up", ())))
 
 
 class Recorded:
-    def __init__(self, reply: Reply | None, file: str) -> None:
-        self._reply = reply
+    def __init__(self, reply: Reply | None, file: str, earlier: int = 0) -> None:
+        """A row answers the last question, and none of the `earlier` ones."""
+        self._replies = [*[Reply(text="(Not recorded.)")] * earlier, reply] if reply else []
         self._file = file
 
     async def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool], *, seed: int
     ) -> Reply:
-        reply, self._reply = self._reply, None
-        if reply is None:
+        if not self._replies:
             raise CallFailed(f"{self._file} has no row for it.", "not_supplied")
-        return reply
+        return self._replies.pop(0)
 
 
 def _response(row: Row) -> str:

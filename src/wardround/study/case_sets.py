@@ -168,7 +168,10 @@ def find_cases(
     with Store(store) as opened:
         if info := opened.sets.find(text):
             if replace(options, ehr=()) != ReadOptions() or name:
-                raise InputError(f"{text} is imported already. To read it anew, name its file.")
+                raise InputError(
+                    f"{text} is imported already. To read it anew, or with other --controls or "
+                    "forms, name its file."
+                )
             labelled = opened.read_set(info)
             record = labelled.entries[0].case().world.get("record")
             if options.ehr and shelf.open_record(options.ehr).about.digest != record:

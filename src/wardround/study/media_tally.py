@@ -1,12 +1,18 @@
-"""The part of a run's tally that only films and transcribed sounds have."""
+"""The part of a run's tally that only cases with media have."""
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+from wardround.core.case import Case
 from wardround.environments.xray.tools import ANSWER, COSTS
 from wardround.grading.xray.citations import citations
 from wardround.study.open_tally import Column
 from wardround.study.scored import Scored
+
+
+def recording_of(case: Case) -> str | None:
+    """One image or sound is of one patient, however many questions it has."""
+    return next((each["digest"] for each in case.world.get("media", ())), None)
 
 
 def columns(repeats: Sequence[Scored]) -> Iterator[Column]:
@@ -23,19 +29,26 @@ def columns(repeats: Sequence[Scored]) -> Iterator[Column]:
 def _of_a_film(scored: Scored) -> dict[str, float]:
     notes, world, needs = scored.episode.notes(), scored.case.world, scored.key.needs
     bases = [each.basis for each in citations(scored.episode)]
-    figures: dict[str, float] = {"cites_invented": "invented" in bases}
-    if world.get("tools") == "none" or not world.get("media"):
-        return figures
+    has_tools = world.get("tools") != "none" and bool(world.get("media"))
     calls = [n.facts["name"] for n in notes if n.kind == "tool" and n.facts["name"] != ANSWER]
-    measured = {note.facts["name"] for note in notes if note.kind == "measurement"}
-    figures |= {"cites_rejected": "rejected" in bases, "tool_calls": len(calls)}
-    figures["tool_cost"] = sum(COSTS.get(name, 1) for name in calls)
+    faults = {"cites_invented": "invented" in bases}
+    if has_tools and world.get("tools") == "ungated":  # With the gate on, it has none to cite.
+        faults["cites_rejected"] = "rejected" in bases
+    if has_tools and needs == ():
+        faults["tool_when_not_needed"] = bool(calls)
+    # Giving no answer must not look like restraint.
+    is_silent = scored.score is not None and scored.answer is None
+    figures: dict[str, float] = {
+        name: is_so for name, is_so in faults.items() if is_so or not is_silent
+    }
+    if not has_tools:
+        return figures
+    figures |= {"tool_calls": len(calls), "tool_cost": sum(COSTS.get(name, 1) for name in calls)}
     if bases:
         figures["cites_admitted"] = bases.count("admitted") / len(bases)
     if needs:
+        measured = {note.facts["name"] for note in notes if note.kind == "measurement"}
         figures["tool_when_needed"] = measured.issuperset(needs)
-    elif needs is not None:
-        figures["tool_when_not_needed"] = bool(calls)
     return figures
 
 

@@ -63,9 +63,10 @@ def check_work(
         sent = kinds - {"audio"} if system.transcriber else kinds
         if system.transcriber and "audio" in kinds:
             check_transcriber(system.transcriber)
-        provider.refuse_media(
-            sent.difference(system.takes.split(",")) if system.takes else frozenset()
-        )
+        takes = set(map(str.strip, system.takes.split(","))) if system.takes else sent
+        if not takes <= {"text", "image", "audio"}:
+            raise InputError(f"In {system.label}, write takes as some of text,image,audio.")
+        provider.refuse_media(sent - takes)
         provider.check(workload._replace(media_kinds=sent))
         if isinstance(provider, Reference):
             provider.take(labelled, positions)

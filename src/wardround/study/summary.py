@@ -231,6 +231,11 @@ def _by_variation(measures: Measures, names: list[str]) -> dict[str, dict[str, d
 def _on_how_it_was_put(tally: Tally) -> Iterator[str]:
     if tally.asides:
         yield "Counts of episodes and outcomes take in each case's other forms. The score does not."
+    if solved := solved_without_media(tally):
+        yield (
+            f"{counted(len(solved), 'case')} got full marks without any media. They are "
+            "solved_without_media in the JSON, and end in :no_media among the episodes."
+        )
     if transcriber := tally.run.plan.system.transcriber:
         yield f"Any sound reached it as words, by {PurePath(transcriber).name}."
 

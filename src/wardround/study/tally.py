@@ -131,7 +131,7 @@ class Tally:
             self.asides[row] = case.lineage.transform or ""
         elif case.lineage.parent and case.lineage.transform not in (None, "text_only"):
             self.has_variants = True
-        self.patients.append(case.lineage.patient)
+        self.patients.append(case.lineage.patient or media_tally.recording_of(case))
         self.sources.append(case.lineage.parent or case.id)
         self.question_hashes.append(hash(case.world.get("text")))
         self.key_hashes.append(hash(repeats[0].key_digest))

@@ -30,6 +30,8 @@ class FilmQuestions(msgspec.Struct, frozen=True):
     path: str
     films: int
     counts: dict[str, int]
+    floor: float
+    """What fixed answers score, without any film."""
 
 
 def xray_questions(
@@ -42,6 +44,9 @@ def xray_questions(
     if not (_is_ours(table) or chestxray14.recognises(table)):
         raise InputError(f"{table.path} needs a column xray, and one of findings or ctr.")
     films = list(map(_own, table.rows())) if _is_ours(table) else chestxray14.films_in(table, [])
+    first: dict[str, Labelled] = {}
+    for film in (each for each in films if first.setdefault(each.file, each) is not each):
+        raise film.row.error(f"its film is also in row {first[film.file].row.number}. Keep one.")
     films = [e._replace(patient=e.patient or f"film-{digest(e.file.encode())[:12]}") for e in films]
     rows = list(questions.questions_on(films, seed))
     for row in rows:
@@ -52,7 +57,8 @@ def xray_questions(
     write_sheet(
         path, [*headers.values()], ({headers[n]: v for n, v in e.values.items()} for e in rows)
     )
-    return FilmQuestions(str(path), len(films), dict(Counter(e.text("category") for e in rows)))
+    counts = dict(Counter(each.text("category") for each in rows))
+    return FilmQuestions(str(path), len(films), counts, questions.floor_of(rows))
 
 
 def _is_ours(table: Table) -> bool:

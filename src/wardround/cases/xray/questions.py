@@ -1,6 +1,8 @@
 """Questions made from labelled films, with some that the film cannot settle."""
 
 import random
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,7 +10,8 @@ from wardround.core.records import derive_seed, digest
 from wardround.files.row import Row
 from wardround.imaging.facts import Facts
 
-NO_FINDING, CARDIOMEGALY = "no finding", "cardiomegaly"
+CARDIOMEGALY = "cardiomegaly"
+_NOTHING = {"no finding", "no findings", "none", "normal", "nil"}
 _HEART = "Judged by the cardiothoracic ratio and its adult limit, is the heart enlarged?"
 _OPTIONS = {"a": "Yes", "b": "No", "c": "Cannot be determined from this film"}
 _LIMIT, _TOO_NEAR = 0.5, 0.02
@@ -25,21 +28,41 @@ class Labelled(NamedTuple):
 
 
 def findings_in(text: str) -> frozenset[str] | None:
-    names = {each.strip().lower().replace("_", " ") for each in text.split("|")} - {""}
-    return frozenset(names - {NO_FINDING, "none", "normal"}) if names else None
+    names = {each.strip().lower().replace("_", " ") for each in re.split("[|;,]", text)} - {""}
+    return frozenset(names - _NOTHING) if names else None
 
 
 def questions_on(films: Sequence[Labelled], seed: int = 0) -> Iterator[Row]:
-    """As rows of an X-ray sheet. One wording serves every key, so that none is given away."""
-    known = sorted({name for film in films for name in film.findings or ()} - {CARDIOMEGALY})
+    """As rows of an X-ray sheet. One wording serves every key, and a finding is asked about as
+    often where it is absent as where it is present, so that none is given away."""
+    read = [sorted(e.findings - {CARDIOMEGALY}) for e in films if e.findings is not None]
+    known = [(name, 1 / len(each)) for each in read for name in each]
+    shown = len(read) / 2 / max(1, sum(map(bool, read)))
     for film in films:
         if answer := _on_the_heart(film):
             yield question(film, "heart size", _HEART, answer, "ctr")
-        present = sorted((film.findings or frozenset()) - {CARDIOMEGALY})
-        if film.findings is not None and known and (present or not film.findings):
-            name = random.Random(derive_seed(seed, film.file)).choice(present or known)
+        if film.findings is None or not known:
+            continue
+        lot = random.Random(derive_seed(seed, film.file))
+        present = sorted(film.findings - {CARDIOMEGALY})
+        drawn = (name for name, chance in lot.choices(known, k=50) if lot.random() < chance)
+        absent = next((name for name in drawn if name not in present), None)
+        if (
+            name := lot.choice(present)
+            if present and (lot.random() < shown or not absent)
+            else absent
+        ):
             text = f"Does this film show {name}?"
-            yield question(film, "finding", text, "A" if present else "B", "none")
+            yield question(film, "finding", text, "A" if name in present else "B", "none")
+
+
+def floor_of(rows: Sequence[Row]) -> float:
+    """The score of the best fixed answer to each kind of question and view, which needs no film."""
+    right = defaultdict[tuple[str, bool], Counter[str]](Counter)
+    for row in rows:
+        is_said_standard = row.text("view") == "PA"
+        right[row.text("needs"), is_said_standard].update(row.text("answer").split("|"))
+    return sum(max(each.values()) for each in right.values()) / max(1, len(rows))
 
 
 def on_half_a_film(film: Labelled, file: str) -> Row:

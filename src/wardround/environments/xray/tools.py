@@ -17,7 +17,7 @@ SPAN = 1000
 _PLACE = {"type": "integer", "minimum": 0, "maximum": SPAN}
 _CORNERS = dict.fromkeys(("x1", "y1", "x2", "y2"), _PLACE)
 _WHERE = f"Places run from 0 to {SPAN}, from the whole film's top left."
-_IN_TEXT = re.compile(r"^\W*TOOL\W*:\W*?(\w+)[*` ]*(\{.*\})?", re.MULTILINE)
+_IN_TEXT = re.compile(r"(?im)^[^\w\n]*TOOL\W*:\W*?(\w+)[*`(\s]*(\{[^{}]*\}?)?")
 
 
 def _tool(name: str, description: str, required: Json, optional: Json) -> Tool:
