@@ -13,7 +13,7 @@ from wardround.imaging.masks import Masks, columns, largest_part, rows, width
 
 WEIGHTS = Path(__file__).parent / "weights"
 WORKING_SIDE = 512
-_MARGINS = ((0.08, 0.08, 0.2), (0.16, 0.16, 0.35))
+_MARGINS = ((0.12, 0.12, 0.27),)
 """Beside, above and below the lungs, as shares of their size. Each gives another look."""
 Box = tuple[slice, slice]
 
@@ -62,7 +62,7 @@ def layout_of(greys: Greys) -> Layout:
         return Layout(0.0)
     whole, inverted, mirrored, *turns = _run("layout", greys[picture_in(greys)], LAYOUT_SIDE)
     chance = float(0.5 + 0.5 * np.tanh(whole / 2))
-    return Layout(chance, bool(inverted > 0), bool(mirrored > 1), int(np.argmax(turns)))
+    return Layout(chance, bool(inverted > 0), bool(mirrored > 4), int(np.argmax(turns)))
 
 
 def outline(greys: Greys) -> Outline:

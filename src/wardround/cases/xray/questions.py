@@ -28,7 +28,7 @@ class Labelled(NamedTuple):
 
 
 def findings_in(text: str) -> frozenset[str] | None:
-    names = {each.strip().lower().replace("_", " ") for each in re.split("[|;,]", text)} - {""}
+    names = {" ".join(re.findall(r"[^\W_]+", e.lower())) for e in re.split("[|;,]", text)} - {""}
     return frozenset(names - _NOTHING) if names else None
 
 
