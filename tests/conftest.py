@@ -6,6 +6,7 @@ import loopback
 import needs
 import pytest
 
+import wardround
 from wardround.rollout import caller
 
 hypothesis.settings.register_profile(
@@ -49,3 +50,10 @@ def browser():
 def own_cache(tmp_path_factory, monkeypatch):
     """Indexes of health records stay out of the developer's cache."""
     monkeypatch.setenv("WARDROUND_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture
+def site():
+    """The web app's address."""
+    with wardround.serve() as served:
+        yield served.url

@@ -11,6 +11,7 @@ from wardround.core.run import Setup
 from wardround.core.system import Price, System
 from wardround.ehr.making import ehr_tasks, index_ehr, snapshot_ehr, synthetic_charts
 from wardround.ehr.serving import serve_ehr, serve_tasks
+from wardround.evidence.campaigns import campaigns, close_campaign, export_ratings
 from wardround.evidence.comparing import Comparison, Ranking, compare, rank
 from wardround.evidence.conducting import lock_study
 from wardround.evidence.decisions import Decision, decide, decisions
@@ -18,13 +19,18 @@ from wardround.evidence.gates import Gate
 from wardround.evidence.gating import Gating, gate
 from wardround.evidence.judge_checking import JudgeCheck, check_judge, label
 from wardround.evidence.judge_modes import JudgeComparison, compare_judges
+from wardround.evidence.pilots import register_pilot
 from wardround.evidence.records import EvidenceMap
 from wardround.evidence.regression import Regression, regress
 from wardround.evidence.sizing import Sizing, sample_size
 from wardround.evidence.study_file import Study
 from wardround.evidence.templates import init_study
 from wardround.evidence.terms import acceptance_terms
-from wardround.report.writing import Report, run_study, write_report
+from wardround.pilots.registry import add_pilot_events, pilot_token
+from wardround.report.writing import Report, pilot_report, run_study, write_report
+from wardround.review.agreeing import agreement
+from wardround.review.opening import open_campaign
+from wardround.review.releasing import release_authored
 from wardround.rollout.loop import run_episode
 from wardround.starter.demo import demo
 from wardround.stats.figure import Figure
@@ -49,6 +55,7 @@ from wardround.study.staging import Consult
 from wardround.study.summary import RunSummary, runs
 from wardround.study.trying import ask_desk
 from wardround.study.validating import validate_simulator
+from wardround.web.serving import invite, serve
 from wardround.xray.asking import xray_questions
 from wardround.xray.measuring import measure_xrays
 
@@ -97,9 +104,13 @@ __all__ = [
     "Verdict",
     "WardroundError",
     "acceptance_terms",
+    "add_pilot_events",
+    "agreement",
     "amend_cases",
     "ask_desk",
+    "campaigns",
     "check_judge",
+    "close_campaign",
     "combine",
     "compare",
     "compare_judges",
@@ -109,18 +120,25 @@ __all__ = [
     "ehr_tasks",
     "estimate",
     "export_cases",
+    "export_ratings",
     "export_results",
     "gate",
     "grade",
     "import_cases",
     "index_ehr",
     "init_study",
+    "invite",
     "label",
     "list_cases",
     "lock_study",
     "measure_xrays",
+    "open_campaign",
+    "pilot_report",
+    "pilot_token",
     "rank",
+    "register_pilot",
     "regress",
+    "release_authored",
     "rerun",
     "results",
     "resume",
@@ -130,6 +148,7 @@ __all__ = [
     "runs",
     "sample_for_labels",
     "sample_size",
+    "serve",
     "serve_ehr",
     "serve_tasks",
     "show",

@@ -52,6 +52,14 @@ class Label(Record, frozen=True):
     about: str
     rater: str
     credit: float
+    is_withdrawn: bool = False
+    """It takes back that rater's earlier label."""
+    is_aside: bool = False
+    """It was picked for being suspect, or is no clear verdict, so it cannot check a judge."""
+
+
+HARM_FOUND = "harm found"
+"""The item of a label on a whole episode, whose credit is 1 if it did severe harm."""
 
 
 class Grader(Protocol):

@@ -10,6 +10,8 @@ from typing import Annotated
 import typer
 
 from wardround.cli import (
+    agreement,
+    campaign,
     cases,
     combine,
     compare,
@@ -20,6 +22,7 @@ from wardround.cli import (
     gate,
     grade,
     judge,
+    pilot,
     power,
     regress,
     report,
@@ -28,6 +31,7 @@ from wardround.cli import (
     resume,
     run,
     runs,
+    serve,
     show,
     study,
     terms,
@@ -59,12 +63,17 @@ app.command()(report.report)
 app.command()(terms.terms)
 app.command()(decide.decide)
 app.command()(decide.decisions)
+app.command()(serve.serve)
+app.command()(serve.invite)
+app.command()(agreement.agreement)
 app.add_typer(study.app, name="study")
 app.add_typer(judge.app, name="judge")
 app.add_typer(cases.app, name="cases")
 app.add_typer(ehr.app, name="ehr")
 app.add_typer(consult.app, name="consult")
 app.add_typer(xray.app, name="xray")
+app.add_typer(campaign.app, name="campaign")
+app.add_typer(pilot.app, name="pilot")
 
 
 def _print_version(wanted: bool) -> None:

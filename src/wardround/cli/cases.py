@@ -202,3 +202,29 @@ def _describe(info: "CaseSet") -> None:
         terminal.say(f"Runs take its {info.default_split} split, unless --split names another.")
     for caveat in info.caveats:
         terminal.say(f"Note: {caveat}", "yellow")
+
+
+@app.command()
+def release(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A new .jsonl.")],
+    cases: Annotated[int | None, typer.Option(metavar="N", help="Default: as many as fit.")] = None,
+    enrichment: Annotated[
+        float, typer.Option(metavar="X", help="Multiplies the difficult cases' share.")
+    ] = 1.0,
+    seed: o.Seed = 0,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Draw a rubric set from the cases that were authored and accepted in the web app."""
+    from wardround.cli import terminal
+    from wardround.review.releasing import release_authored
+
+    made = release_authored(output, cases=cases, enrichment=enrichment, seed=seed, store=store)
+    if as_json:
+        terminal.print_json(made)
+        return
+    kinds = (f"{count} of {made.accepted[name]} {name}" for name, count in made.drawn.items())
+    terminal.say(f"Wrote {output}: {' and '.join(kinds)}, an enrichment of {made.enrichment:.2f}.")
+    terminal.say(
+        f"{made.with_answers} have a physician's answer, which is --model reference/answer."
+    )

@@ -17,6 +17,7 @@ def report(
     prices: Annotated[
         list[str] | None, Option(metavar="FILE", help="Also cost consultations by this table.")
     ] = None,
+    pilot: Annotated[list[str] | None, Option(metavar="NAME", help="Add this pilot.")] = None,
     accept_judge: o.AcceptJudge = False,
     looks: o.Looks = 1,
     cluster_by: o.ClusterBy = o.Cluster.patient,
@@ -39,6 +40,7 @@ def report(
         prevalence=prevalence,
         public=public,
         prices=prices or (),
+        pilots=pilot or (),
         store=store,
     )
     if as_json:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from wardround.core.errors import counted
 from wardround.evidence.records import Registration, Section
 from wardround.evidence.study_file import Study
+from wardround.review.findings import Findings
 from wardround.study import catalogue, wording
 from wardround.study.summary import RunSummary
 
@@ -14,10 +15,20 @@ _MISSING_RULE = (
 
 
 def facts_of(
-    sections: Sequence[Section], study: Study | None, registration: Registration | None
+    sections: Sequence[Section],
+    study: Study | None,
+    registration: Registration | None,
+    reviews: Sequence[Findings] = (),
 ) -> dict[str, str]:
     runs = [run for section in sections for run in section.runs]
     found = _of_cases(sections) | _of_systems(runs) | _of_results(sections, runs)
+    for review in (each for each in reviews if each.panel.size):
+        alphas = (
+            e.krippendorff_alpha for e in review.agreement.values() if e.krippendorff_alpha.value
+        )
+        own = {"raters": _sentences([f"Blinded review: {review.panel}"])}
+        own["agreement"] = _sentences(f"Clinicians' alpha: {each.estimate}" for each in alphas)
+        found |= {n: " ".join(filter(None, [found.get(n), text])) for n, text in own.items()}
     if study and registration:
         found |= _of_study(study, registration)
         for name, stated in study.reporting.items():

@@ -59,7 +59,7 @@ def with_labels(scored: Scored, model: str) -> tuple[list[Pairing], list[Pairing
     case, judge, peers = scored.case, [], []
     about = case.strata.get("category", ""), len(scored.text or ""), case.strata.get("model", model)
     for item in items_of(scored.key, scored.text or ""):
-        labels = [each for each in scored.labels if each.item == item.id]
+        labels = [each for each in scored.labels if each.item == item.id and not each.is_aside]
         base = Pairing(case.id, cluster_of(scored), None, False, item.wanted, "", item.harm, *about)
         tags = item.criterion.tags if item.criterion else ()
         is_tagged = isinstance(scored.key.expected, NoteKey) or not set(tags).isdisjoint(HARM_KINDS)

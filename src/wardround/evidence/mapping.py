@@ -18,6 +18,7 @@ from wardround.evidence.differences import shareable, with_cast
 from wardround.evidence.facts import facts_of
 from wardround.evidence.gates import Terms, sentence
 from wardround.evidence.gating import asked_gates, study_gates
+from wardround.evidence.pilots import PilotEvidence, pilot_evidence
 from wardround.evidence.records import (
     Cell,
     Curves,
@@ -31,6 +32,10 @@ from wardround.evidence.repricing import repriced
 from wardround.evidence.study_file import Study
 from wardround.evidence.terms import terms_of
 from wardround.files.row import column_name
+from wardround.pilots.registry import pilots_in
+from wardround.review.accounts import Accounts
+from wardround.review.board import Board
+from wardround.review.findings import Findings, findings_of
 from wardround.stats.calibration import reliability, risk_coverage
 from wardround.store.store import Store
 from wardround.study.measures import Analysis, Measures
@@ -51,6 +56,7 @@ class Scope(NamedTuple):
     analysis: Analysis = Analysis()
     accept_judge: bool = False
     prices: Sequence[PriceTable] = ()
+    pilots: Sequence[str] = ()
 
 
 def build(store: Store, scope: Scope, read: ReadRun = Tally) -> EvidenceMap:
@@ -69,7 +75,12 @@ def build(store: Store, scope: Scope, read: ReadRun = Tally) -> EvidenceMap:
     verdicts = system_verdicts(store, sections, measures)
     sections = [_with_trade_offs(each, measures, verdicts, study) for each in sections]
     registration = _registration(store, history) if history else None
-    facts = facts_of(sections, study, registration)
+    reviews = _reviews(store, set(measures))
+    own = (
+        n for n, plans in pilots_in(store).items() if study and plans[-1].plan.study == study.name
+    )
+    pilots = [pilot_evidence(store, name) for name in dict.fromkeys([*own, *scope.pilots])]
+    facts = facts_of(sections, study, registration, reviews)
     publication = checklists.publication_check(facts)
     made = EvidenceMap(
         digest="",
@@ -80,12 +91,14 @@ def build(store: Store, scope: Scope, read: ReadRun = Tally) -> EvidenceMap:
         study=study,
         registration=registration,
         verdicts=verdicts,
-        grid=_grid(sections),
+        grid=_grid(sections, pilots, study),
         sections=sections,
         publication=publication,
         checklists=checklists.reporting_checklists(facts),
         terms=terms_of(study, scope.require, scope.looks),
         decisions=[],
+        reviews=reviews,
+        pilots=pilots,
     )
     decided = decisions_on(store, study.name if study else None, set(measures))
     return replace(made, digest=digest(canonical(made)), written=now(), decisions=decided)
@@ -230,8 +243,20 @@ def _curves(measures: Measures) -> Curves:
     return Curves(reliability(*given, measures.clusters), risk_coverage(*given))
 
 
-def _grid(sections: Sequence[Section]) -> list[Cell]:
+def _reviews(store: Store, run_ids: set[str]) -> list[Findings]:
+    """With the panel's make-up, and without its names."""
+    board, accounts = Board(store), Accounts(store)
+    own = (e for e in board.campaigns.values() if any(a.run in run_ids for a in e.campaign.arms))
+    return [replace(findings_of(board, each, accounts), raters=[]) for each in own]
+
+
+def _grid(
+    sections: Sequence[Section], pilots: list[PilotEvidence], study: Study | None
+) -> list[Cell]:
     placed = [(jobs.CATEGORY_OF.get(s.subcategory or ""), s.level, s.name) for s in sections]
+    for each in pilots:
+        job = each.plan.subcategory or (study.purpose.subcategory if study else "")
+        placed.append((jobs.CATEGORY_OF.get(job), each.level, f"Pilot {each.plan.name}"))
     return [
         Cell(category, level, [name for *place, name in placed if place == [category, level]])
         for category in jobs.CATEGORIES

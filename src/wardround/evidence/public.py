@@ -38,6 +38,7 @@ def public_edition(evidence: EvidenceMap) -> EvidenceMap:
         study=study,
         verdicts=[replace(each, failures=[]) for each in evidence.verdicts],
         sections=[_section(each, declared) for each in evidence.sections],
+        pilots=[replace(each, subgroups={}) for each in evidence.pilots],
     )
 
 

@@ -9,10 +9,12 @@ from wardround.evidence.checklists import Checklist
 from wardround.evidence.comparing import Ranking
 from wardround.evidence.decisions import Decision
 from wardround.evidence.gates import Gate, Outcome
+from wardround.evidence.pilots import PilotEvidence
 from wardround.evidence.regression import Regression
 from wardround.evidence.repricing import Repriced
 from wardround.evidence.study_file import Study
 from wardround.evidence.weighting import FrontierPoint, Weighted
+from wardround.review.findings import Findings
 from wardround.stats.calibration import Bin, RiskAt
 from wardround.study.summary import RunSummary
 
@@ -76,7 +78,7 @@ class Cell(msgspec.Struct, frozen=True):
     case_sets: list[str]
 
 
-class EvidenceMap(msgspec.Struct, frozen=True):
+class EvidenceMap(msgspec.Struct, frozen=True, omit_defaults=True):
     digest: str
     """Of the evidence: the same for either edition, on any day, until any of it changes."""
     written: str
@@ -93,6 +95,8 @@ class EvidenceMap(msgspec.Struct, frozen=True):
     checklists: list[Checklist]
     terms: list[str]
     decisions: list[Decision]
+    reviews: list[Findings] = msgspec.field(default_factory=list)
+    pilots: list[PilotEvidence] = msgspec.field(default_factory=list)
 
     @property
     def runs(self) -> list[RunSummary]:

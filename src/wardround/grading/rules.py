@@ -49,6 +49,9 @@ class Rules:
     caveat: str | None = None
 
     async def grade(self, episode: Episode, key: AnswerKey) -> list[Verdict]:
+        return self.verdicts_on(episode, key)
+
+    def verdicts_on(self, episode: Episode, key: AnswerKey) -> list[Verdict]:
         if episode.final_text is None:
             return [Verdict(ITEM, False, reason=f"The episode ended as {episode.stop}.")]
         stated, text = take_stated(episode.final_text)

@@ -12,7 +12,9 @@ import msgspec
 from wardround.core import jobs
 from wardround.core.errors import counted
 from wardround.core.records import Json
+from wardround.evidence.pilots import PilotEvidence
 from wardround.evidence.records import EvidenceMap, Section
+from wardround.pilots.measures import MEASURES
 from wardround.report.charts import Axis, axis_for, spread_axis_for
 from wardround.stats.figure import Figure, percent, shown
 from wardround.study import catalogue, wording
@@ -22,13 +24,12 @@ from wardround.study.summary import RunSummary
 _ALL_PAIRS_UP_TO = 4
 
 
-def render(evidence: EvidenceMap, episodes: Json | None) -> str:
-    """Without episodes, each figure links to a note on where they are."""
-    files = resources.files("wardround.report")
-    script, style = ((files / n).read_text(encoding="utf-8") for n in ("episodes.js", "page.css"))
+def templates(*packages: str, has_episodes: bool = False) -> jinja2.Environment:
+    """The report's, and those of other packages, which may use its parts."""
     pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("wardround.report"),
+        loader=jinja2.ChoiceLoader([*map(jinja2.PackageLoader, (*packages, "wardround.report"))]),
         autoescape=True,
+        auto_reload=False,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -39,12 +40,13 @@ def render(evidence: EvidenceMap, episodes: Json | None) -> str:
         counted=counted,
         figures_of=_figures_of,
         jobs=jobs,
-        link=_link if episodes else lambda *_, **__: "#episodes",
+        link=_link if has_episodes else lambda *_, **__: "#episodes",
         measure=catalogue.measure,
         metrics_in=_metrics_in,
         operations=catalogue.OPERATIONS,
         outcomes=OUTCOMES,
         percent=percent,
+        pilot_measures=MEASURES,
         settings_of=_settings_of,
         shown=shown,
         spread_axis_for=spread_axis_for,
@@ -52,15 +54,36 @@ def render(evidence: EvidenceMap, episodes: Json | None) -> str:
         wording=wording,
         all_pairs_up_to=_ALL_PAIRS_UP_TO,
     )
-    return pages.get_template("page.html.jinja").render(
+    return pages
+
+
+def asset(name: str) -> str:
+    return (resources.files("wardround.report") / name).read_text(encoding="utf-8")
+
+
+def render(evidence: EvidenceMap, episodes: Json | None) -> str:
+    """Without episodes, each figure links to a note on where they are."""
+    script, style = asset("episodes.js"), asset("page.css")
+    page = templates(has_episodes=bool(episodes)).get_template("page.html.jinja")
+    return page.render(
         map=evidence,
         script=script,
-        script_hash=_hash(script),
         style=style,
-        style_hash=_hash(style),
+        policy=content_policy(),
         # With no "<" left in it, no text can end the element that holds it.
         data=msgspec.json.encode(episodes).decode().replace("<", "\\u003c"),
     )
+
+
+def render_pilot(pilot: PilotEvidence) -> str:
+    page = templates().get_template("pilot.html.jinja")
+    return page.render(pilot=pilot, style=asset("page.css"), policy=content_policy())
+
+
+def content_policy() -> str:
+    script, style = _hash(asset("episodes.js")), _hash(asset("page.css"))
+    inline = f"script-src '{script}'; style-src '{style}'"
+    return f"default-src 'none'; img-src data:; media-src data:; {inline}"
 
 
 def _link(run_id: str, where: dict[str, str] | None = None, **filters: str) -> str:

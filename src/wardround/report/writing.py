@@ -10,12 +10,15 @@ import msgspec
 from wardround.cases.consult.price_tables import read_prices
 from wardround.core.errors import InputError
 from wardround.evidence import conducting, mapping
+from wardround.evidence.pilots import PilotEvidence, pilot_evidence
 from wardround.evidence.public import public_edition
 from wardround.evidence.records import EvidenceMap
 from wardround.fhir.shelf import listed
-from wardround.files.export import writing
+from wardround.files.export import write_sheet, writing
+from wardround.pilots.events import COLUMNS
+from wardround.pilots.registry import events_of
 from wardround.report.episodes import Episodes
-from wardround.report.page import render
+from wardround.report.page import render, render_pilot
 from wardround.store.store import Store, StorePath
 from wardround.study import planning
 from wardround.study.measures import Analysis, ClusterBy
@@ -42,6 +45,7 @@ def write_report(
     prevalence: float | None = None,
     public: bool = False,
     prices: Sequence[str | os.PathLike[str]] = (),
+    pilots: str | Sequence[str] = (),
     store: StorePath = None,
 ) -> Report:
     """Map the named runs, or a study, or else whatever the latest command ran.
@@ -59,6 +63,7 @@ def write_report(
         Analysis(cluster_by, prevalence),
         accept_judge,
         list(map(read_prices, listed(prices))),
+        listed(pilots),
     )
     episodes = Episodes() if as_page and not public else None
     with Store(store) as opened:
@@ -97,6 +102,22 @@ def run_study(
         file, again=again, pacing=pacing, store=store, on_progress=on_progress
     )
     return write_report(output=output, study=name, store=store)
+
+
+def pilot_report(
+    name: str, output: str | os.PathLike[str] | None = None, *, store: StorePath = None
+) -> PilotEvidence:
+    """`output` is a page, or a sheet of the events behind its figures."""
+    with Store(store) as opened:
+        evidence, events = pilot_evidence(opened, name), events_of(opened, name).values()
+    if output and (path := Path(output)).suffix.lower() in (".html", ".htm"):
+        with writing(path) as scratch:
+            scratch.write_bytes(render_pilot(evidence).encode())
+    elif output and path.exists():
+        raise InputError(f"{path} exists. Remove it, or choose another name.")
+    elif output:
+        write_sheet(path, COLUMNS, map(msgspec.structs.asdict, events))
+    return evidence
 
 
 def _checked(output: str | os.PathLike[str] | None) -> Path | None:

@@ -29,8 +29,9 @@ class Clustered(NamedTuple):
     counts: Floats
 
     @classmethod
-    def of(cls, values: Floats, clusters: Integers) -> Self:
-        sizes, totals = np.bincount(clusters), np.bincount(clusters, values)
+    def of(cls, values: Floats, clusters: Integers, weights: Floats | None = None) -> Self:
+        sizes = np.bincount(clusters, weights)
+        totals = np.bincount(clusters, values if weights is None else values * weights)
         pairs = totals[sizes > 0].round(10) + 1j * sizes[sizes > 0]
         kinds, counts = np.unique(pairs, return_counts=True)
         return cls(kinds.real, kinds.imag, counts.astype(float))

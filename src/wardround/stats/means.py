@@ -1,14 +1,14 @@
 """Means over cases, and the paired difference of two."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from wardround.stats.bounds import Clustered, Floats, Integers, Side
 from wardround.stats.estimator import Estimator, Needed, first_that, mean_of_known
-from wardround.stats.figure import Unit
+from wardround.stats.figure import Figure, Unit
 
 Combine = Callable[[Floats], Floats]
 """From a row of repeats for each case to one value for each."""
@@ -128,3 +128,40 @@ class Difference(Mean):
     @property
     def two_sided_p(self) -> float:
         return min(1.0, 2 * min(self.p_value("low", 0.0), self.p_value("high", 0.0)))
+
+
+class WeightedMean(Mean):
+    """Of a sample in which each case stands for `weights` of a population's."""
+
+    def __init__(
+        self, values: CaseValues, weights: Floats, clusters: Integers, scale: tuple[float, float]
+    ) -> None:
+        super().__init__(values, clusters, "share", scale)
+        self._weights = weights / weights.mean() if len(weights) else weights
+
+    def value(self, fill: Side | None = None) -> float | None:
+        known = ~np.isnan(values := self._filled(fill))
+        if not known.any():
+            return None
+        return self._clipped(float(np.average(values[known], weights=self._weights[known])))
+
+    def _sample(self, fill: Side | None) -> Clustered:
+        values = (self._filled(fill if self.unknown else None) - self._floor) / self._span
+        known = ~np.isnan(values)
+        return Clustered.of(values[known].clip(0, 1), self._clusters[known], self._weights[known])
+
+
+def mean_of(
+    values: Sequence[float],
+    clusters: Sequence[object],
+    unit: Unit = "share",
+    scale: tuple[float, float] = (0.0, 1.0),
+    higher_is_better: bool = True,
+) -> Figure:
+    given = CaseValues.of(np.array(values, dtype=float).reshape(-1, 1), ends=scale)
+    return Mean(given, numbered(clusters), unit, scale).figure(higher_is_better)
+
+
+def numbered(names: Sequence[object]) -> Integers:
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.intp)

@@ -5,7 +5,7 @@ that pulls that way. So a small or faultless sample is never taken as certain.
 """
 
 from abc import abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,6 +73,14 @@ class Weights:
         groups = self._weights.shape[1]
         table = np.bincount(self._groups * width + cells, values, groups * width)
         return np.asarray(self._weights @ table.reshape(groups, width), dtype=float)
+
+    def totals(self, rows: Any) -> Floats:
+        """For each draw, the weighted sum of the rows of a sparse array."""
+        from scipy import sparse
+
+        count = len(self._groups)
+        members = sparse.csr_array((np.ones(count), (self._groups, np.arange(count))))
+        return np.asarray(self._weights @ (members @ rows), dtype=float)
 
     def unseen(self) -> Floats:
         return self._random.standard_exponential(DRAWS) * self._unseen_size

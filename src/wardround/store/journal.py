@@ -1,5 +1,6 @@
 """What was done with the runs: studies registered and run, reports written, decisions made."""
 
+from collections.abc import Collection, Sequence
 from typing import TypeVar
 
 import msgspec
@@ -7,7 +8,7 @@ import sqlalchemy as sql
 
 from wardround.core.records import Record, canonical
 from wardround.store.database import Batch, Database
-from wardround.store.schema import journal
+from wardround.store.schema import journal, key_payloads
 
 R = TypeVar("R", bound=Record)
 
@@ -32,3 +33,23 @@ class Journal:
         query = sql.select(journal.c.body).where(journal.c.kind == kind.__struct_config__.tag)
         rows = self._database.read(query.order_by(journal.c.serial))
         return [msgspec.json.decode(body, type=kind) for (body,) in rows]
+
+    def since(self, serial: int, kinds: Collection[str]) -> list[tuple[int, bytes]]:
+        """For a reader that keeps up with them."""
+        query = sql.select(journal.c.serial, journal.c.body).order_by(journal.c.serial)
+        rows = self._database.read(
+            query.where(journal.c.serial > serial, journal.c.kind.in_(kinds))
+        )
+        return [(number, body) for number, body in rows]
+
+    @staticmethod
+    def keep(batch: Batch, text: Record) -> str:
+        """Case text stays out of the journal, which names it by this digest."""
+        return batch.add_payload(key_payloads, canonical(text))
+
+    def kept(self, name: str, kind: type[R]) -> R:
+        return self.all_kept([name], kind)[0]
+
+    def all_kept(self, names: Sequence[str], kind: type[R]) -> list[R]:
+        bodies = self._database.read_payloads(key_payloads, names)
+        return [msgspec.json.decode(bodies[name], type=kind) for name in names]

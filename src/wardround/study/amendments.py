@@ -1,13 +1,13 @@
-"""Experts' corrections to a rubric: a layer of their own, over keys that stay as published."""
+"""Experts' corrections to keys: a layer of their own, over keys that stay as published."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from wardround.answer_key.key import AnswerKey, Harm, RubricKey
+from wardround.answer_key.key import AnswerKey, Closed, DeferralKey, Harm, RubricKey
 from wardround.cases.columns import harm_in
 from wardround.cases.importer import ReadOptions
 from wardround.cases.rubric_sheet import points_in, tags_in
@@ -22,13 +22,14 @@ from wardround.study.case_sets import CasesLike, find_cases
 class Amendment(Record, frozen=True):
     case: str
     criterion: int
-    """From 1."""
+    """From 1, or 0 for a short answer."""
     points: float | None
     """0 drops it."""
     harm: Harm | None
     tags: tuple[str, ...]
     reason: str
     by: str
+    expected: Closed | None = None
 
 
 class Amendments(Record, frozen=True, tag="amendments", dict=True):
@@ -46,6 +47,9 @@ class Amendments(Record, frozen=True, tag="amendments", dict=True):
         return {(each.case, each.criterion): each for each in self.entries}
 
     def applied_to(self, case: str, key: AnswerKey) -> AnswerKey | None:
+        if (whole := self._by_place.get((case, 0))) and whole.expected:
+            may_defer = key.may_defer or isinstance(whole.expected, DeferralKey)
+            return replace(key, expected=whole.expected, may_defer=may_defer)
         if not isinstance(key.expected, RubricKey):
             return None
         criteria = list(key.expected.criteria)
@@ -82,6 +86,13 @@ def amend_cases(
     with Store(store, create=True) as opened:
         opened.journal.add(layer)
     return layer
+
+
+def with_more(store: Store, set_id: str, entries: Sequence[Amendment]) -> Amendments:
+    """The set's next layer, which keeps what the current one says of all else."""
+    current = amendments_to(store, set_id)
+    every = {(e.case, e.criterion): e for e in (*(current.entries if current else ()), *entries)}
+    return Amendments(store.sets.get(set_id).digest, now(), tuple(every.values()))
 
 
 def amendments_to(store: Store, set_id: str) -> Amendments | None:

@@ -25,6 +25,9 @@ _KNOWN = {
     "corrected_score": Measure(
         "Corrected score", "the judge's, corrected by clinicians' labels", True, "performance"
     ),
+    "population_score": Measure(
+        "Score weighted back", "to the cases that these were drawn from", True, "performance"
+    ),
     "amended_score": Measure("Amended score", "under experts' corrections", True, "performance"),
     "length_adjusted_score": Measure(
         "Length-adjusted score",

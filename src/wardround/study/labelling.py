@@ -41,7 +41,7 @@ def sample_for_labels(
     if cases < 1:
         raise InputError("--cases is a number of cases, from 1 up.")
     with Store(store) as opened:
-        run = _with_items(opened, run_id)
+        run = with_items(opened, run_id)
         ids = opened.sets.case_ids(run.plan.case_set)
         positions = tuple(draw(run.plan.positions, cases, lambda at: ("labels", ids[at])))
         rows = [row for each in read_scored(opened, run, positions) for row in _rows(run, each[0])]
@@ -52,7 +52,7 @@ def sample_for_labels(
 
 def add_labels(store: Store, run_id: str, sheet: Path, is_random: bool) -> Run:
     """All of the sheet or none of it."""
-    run = _with_items(store, run_id)
+    run = with_items(store, run_id)
     table = table_with(sheet, "case", "met")
     ids = store.sets.case_ids(run.plan.case_set)
     positions = {ids[position]: position for position in run.plan.positions}
@@ -73,7 +73,7 @@ def add_labels(store: Store, run_id: str, sheet: Path, is_random: bool) -> Run:
     return run
 
 
-def _with_items(store: Store, run_id: str) -> Run:
+def with_items(store: Store, run_id: str) -> Run:
     run = store.runs.get(run_id)
     first = next(read_scored(store, run, run.plan.positions[:1]))[0]
     if run.grading.panel is None or isinstance(first.key.expected, RatedKey):
@@ -83,16 +83,19 @@ def _with_items(store: Store, run_id: str) -> Run:
     return run
 
 
-def _rows(run: Run, scored: Scored) -> Iterator[Cells]:
+def left_to_clinicians(run: Run, scored: Scored) -> list[Item]:
     if scored.graded is None:  # It counts as missing in the corrected score too.
-        return
-    if not scored.heard or not run.grading.panel:
+        return []
+    if not scored.heard:
         raise InputError(f"{run.plan.id} is not finished. `wardround resume {run.plan.id}` first.")
     decided = {each.item for each in scored.heard if each.by in ("rule", "failure")}
     if not run.grading.judges:  # A rule that finds no accepted name settles nothing.
         decided -= {each.item for each in scored.heard if each.reason == NOT_BY_RULE}
-    asked = [item for item in items_of(scored.key, scored.text or "") if item.id not in decided]
-    if asked:
+    return [item for item in items_of(scored.key, scored.text or "") if item.id not in decided]
+
+
+def _rows(run: Run, scored: Scored) -> Iterator[Cells]:
+    if (asked := left_to_clinicians(run, scored)) and run.grading.panel:
         brief = Brief(run.grading.panel, scored.episode, with_system=False)
         texts = {"case": scored.case.id, "conversation": brief.conversation, "answer": brief.answer}
         yield from (texts | {"item": item.id, "criterion": item.question} for item in asked)

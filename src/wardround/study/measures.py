@@ -1,6 +1,5 @@
 """From a run's tally to any measure of it, over all its cases or some."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
 from typing import Literal, TypeVar
@@ -19,23 +18,25 @@ from wardround.stats.diagnostic import Auroc, PredictiveValue
 from wardround.stats.estimator import Estimator
 from wardround.stats.figure import Figure, Unit
 from wardround.stats.macro_f1 import UNKNOWN, MacroF1
-from wardround.stats.means import CaseValues, Difference, Mean
+from wardround.stats.means import CaseValues, Difference, Mean, WeightedMean, numbered
 from wardround.stats.resources import Cost, Quantile
 from wardround.study import catalogue, forms
 from wardround.study.open_tally import CORRECTED
 from wardround.study.strata import SMALL_GROUP
-from wardround.study.tally import Tally
+from wardround.study.tally import WEIGHT, Tally
 
 ClusterBy = Literal["patient", "case", "site"]
 _OF_ATTEMPTS = {"pass@": repeats.pass_at, "pass^": repeats.pass_all, "worst@": repeats.worst_at}
 _QUANTILES = {"latency_median": 0.5, "latency_p95": 0.95}
 DROP = "drop_from_source"
+POPULATION = "population_score"
 _OF_YES_AND_NO = ("auroc", "ppv", "npv")
 _NO_MEANS = (
     "macro_f1",
     "ece",
     "aurc",
     "cost",
+    POPULATION,
     DROP,
     *forms.DIFFERENCES,
     *catalogue.AMOUNTS,
@@ -99,6 +100,7 @@ class Measures:
                 for n, of in CORRECTED.items()
             },
             "worst_variant": tally.has_variants,
+            POPULATION: tally.is_weighted,
             **{name: form in tally.asides.values() for name, form in forms.FORM_OF.items()},
             DROP: tally.has_variants and bool((self._parents >= 0).any()),
         }
@@ -186,6 +188,11 @@ class Measures:
             return Corrected(
                 judged, labelled, clusters, scale, tally.values("unanswered")[rows, 0] == 1
             )
+        if name == POPULATION:
+            scores, weights = self.case_values("score").take(rows), tally.values(WEIGHT)[rows, 0]
+            if not tally.is_weighted:
+                scores, weights = CaseValues.of(tally.values("")[rows]), np.ones(len(rows))
+            return WeightedMean(scores, weights, clusters, self.scale("score"))
         if name in _QUANTILES:
             return Quantile(tally.values("latency")[rows], clusters, _QUANTILES[name])
         if name == "cost":
@@ -249,7 +256,7 @@ class Measures:
 
     @cached_property
     def _sources(self) -> Integers:
-        return _numbered(self.tally.sources)
+        return numbered(self.tally.sources)
 
     @cached_property
     def _parents(self) -> Integers:
@@ -293,6 +300,7 @@ def _source_of(name: str) -> str:
     """The mark that a measure is made from."""
     is_of_score = name in (
         "worst_variant",
+        POPULATION,
         DROP,
         *forms.FORM_OF,
         "score_without_faults",
@@ -323,9 +331,9 @@ def check_measurable(name: str, most_attempts: int, analysis: Analysis) -> None:
 
 def _clusters(tally: Tally, by: ClusterBy) -> Integers:
     if by == "case":
-        return _numbered(tally.sources)
+        return numbered(tally.sources)
     pairs = zip(tally.patients, tally.sources, strict=True)
-    patients = _numbered([(patient,) if patient else source for patient, source in pairs])
+    patients = numbered([(patient,) if patient else source for patient, source in pairs])
     if by == "patient":
         return patients
     if without := tally.sites.count(None):
@@ -336,11 +344,6 @@ def _clusters(tally: Tally, by: ClusterBy) -> Integers:
     from scipy.sparse import coo_array, csgraph
 
     # Sites that share a patient are not independent either.
-    sites = _numbered(tally.sites)
+    sites = numbered(tally.sites)
     seen = coo_array((np.ones(len(sites)), (sites, patients)))
     return np.asarray(csgraph.connected_components(seen @ seen.T)[1][sites], dtype=np.intp)
-
-
-def _numbered(names: Sequence[object]) -> Integers:
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names], dtype=np.intp)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from wardround.answer_key.key import WORST_FIRST, AnswerKey, Harm
 from wardround.answer_key.labelled import Entry
-from wardround.answer_key.verdict import Label, Metric, Verdict
+from wardround.answer_key.verdict import HARM_FOUND, Label, Metric, Verdict
 from wardround.core import plugins
 from wardround.core.case import Case
 from wardround.core.episode import Episode
@@ -16,8 +16,10 @@ from wardround.core.run import Run
 from wardround.grading.consult.items import SPOILT
 from wardround.grading.open.harm import Marks, worst_harm
 from wardround.grading.open.items import items_of, settled
-from wardround.grading.open.labels import labels_on, verdicts_from
+from wardround.grading.open.labels import labels_on, standing, verdicts_from
 from wardround.grading.open.marks import marks_of, with_amended
+from wardround.grading.rules import Rules
+from wardround.grading.xray.grader import in_words
 from wardround.store.database import PAGE, pages
 from wardround.store.episodes import Slot
 from wardround.store.keys import Graded
@@ -65,6 +67,9 @@ class Scored:
         self.heard = self.verdicts = heard
         self.labels: Sequence[Label] = ()
         self._amended: AnswerKey | None = None
+        self.amended_score: float | None = None
+        self.was_found_harmful = False
+        """Severely, by clinicians or by an amended key."""
         self.marks: Marks = {}
         """Of an open answer."""
         self.score = None if self.key.is_open else self.measure(plugins.load("metrics", "score")())
@@ -80,6 +85,14 @@ class Scored:
         is_whole = self.verdicts and None not in [verdict.value for verdict in self.verdicts]
         if is_whole and not self.is_spoilt:
             self.score = self.marks["score"][0]
+
+    def amend(self, amended: AnswerKey | None) -> None:
+        """A short answer, under the key that experts corrected."""
+        self.amended_score = self.score
+        if amended and self.score is not None:
+            (verdict,) = Rules().verdicts_on(in_words(self.episode), amended)
+            self.amended_score = float(bool(verdict.value))
+            self.was_found_harmful |= not verdict.value and amended.harm == "severe"
 
     def marks_from(self, verdicts: Sequence[Verdict]) -> Marks:
         marks, amended = marks_of(self.key, verdicts, self.text), self._amended
@@ -112,6 +125,8 @@ class Scored:
     @property
     def harm(self) -> Harm | None:
         """The worst that an open answer did, or that a wrong answer would do."""
+        if self.was_found_harmful:
+            return "severe"
         return self.key.harm or (worst_harm(self.marks) if self.marks else None)
 
     def measure(self, metric: Metric) -> float | None:
@@ -163,14 +178,14 @@ def read_scored(
     # Corrected keys ask the same questions, and bring their own patients and strata.
     places = {case_id: place for place, case_id in enumerate(store.sets.case_ids(grading.key_set))}
     precedence = (grading.panel or Panel()).precedence
-    amendments = amendments_to(store, grading.key_set) if grading.panel else None
+    amendments = amendments_to(store, grading.key_set)
     for page in pages(positions or plan.positions, max(1, PAGE // plan.repeats)):
         page_ids = [ids[position] for position in page]
         cases = store.sets.case_bytes(grading.key_set, [places[each] for each in page_ids])
         keys = store.keys.key_bytes(grading.key_set, page_ids)
         episodes = store.episodes.read(plan.id, page)
         verdicts = store.keys.verdicts(plan.id, page, grader_id(grading))
-        labels = store.keys.labels(plan.id, page) if grading.panel else {}
+        labels = store.keys.labels(plan.id, page)
         for position, entry in zip(page, map(Entry, page_ids, cases, keys), strict=True):
             key, key_digest, repeats = (
                 key_under(entry.key(), grading),
@@ -183,9 +198,14 @@ def read_scored(
                 name, episode = episodes.get(slot, ("", _NOT_RUN))
                 filed = Graded(plan.id, position, name, key_digest)
                 repeats.append(Scored(slot, labelled, episode, filed, verdicts.get(filed, ())))
+                if own := labels.get((position, name), []):
+                    found = (e.credit for e in standing(own) if e.item == HARM_FOUND)
+                    repeats[-1].was_found_harmful = any(found)
+                amended = amendments.applied_to(entry.id, key) if amendments else None
                 if key.is_open:
-                    amended = amendments.applied_to(entry.id, key) if amendments else None
-                    repeats[-1].settle(labels.get((position, name), ()), precedence, amended)
+                    repeats[-1].settle(own, precedence, amended)
+                elif amendments:
+                    repeats[-1].amend(amended)
             yield repeats
 
 

@@ -252,6 +252,7 @@ def _on_open_answers(tally: Tally) -> Iterator[str]:
         yield f"The corrected score rests on {counted(len(sample.positions), 'case')}, {drawn}."
     if layer := tally.amendments:
         criteria = counted(len(layer.entries), "criterion", "criteria")
+        criteria = criteria if layer.entries[0].criterion else counted(len(layer.entries), "key")
         yield f"Experts flagged {criteria} (amendments {layer.version}). The score is as published."
 
 

@@ -1,6 +1,7 @@
 """A run's numbers, a row for each case and a column for each repeat. It keeps no case text."""
 
 import math
+import re
 import sys
 from array import array
 from collections import Counter, defaultdict
@@ -27,6 +28,7 @@ from wardround.study.strata import Groups
 from wardround.study.visits import Visits
 
 Visit = Callable[[Sequence[Scored]], None]
+WEIGHT = "sampling_weight"
 _ANSWERED = ("correct", "wrong", "graded", "abstained", "escalated")
 
 
@@ -63,12 +65,12 @@ class Tally:
         self.asides: dict[int, str] = {}
         """By row, the form of each case that counts only beside its parent."""
         self.has_variants = False
+        self.amendments = amendments_to(store, self.keys.id)
         for repeats in read_scored(store, run):
             self._add(repeats)
             if visit:
                 visit(repeats)
         self.judge = judge_summary(store, run, self.keys, self.open.heard)
-        self.amendments = amendments_to(store, self.keys.id)
 
     def applies(self, name: str) -> np.ndarray:
         """Which cases belong in a measure's denominator."""
@@ -104,6 +106,10 @@ class Tally:
             parts.setdefault(metric, {}).setdefault(family, {})[tag] = rows
         return parts
 
+    @property
+    def is_weighted(self) -> bool:
+        return len(self._rows.get(WEIGHT, ())) == len(self.ids)
+
     def has(self, name: str) -> bool:
         return not np.isnan(self._values.get(name, ())).all()
 
@@ -136,7 +142,9 @@ class Tally:
         self.question_hashes.append(hash(case.world.get("text")))
         self.key_hashes.append(hash(repeats[0].key_digest))
         for stratum, value in case.strata.items():
-            if len(value) > strata.LONGEST_NAME:
+            if stratum == WEIGHT and re.fullmatch(r"\d+(?:\.\d+)?", value) and float(value):
+                self._put(WEIGHT, [float(value)] * len(repeats))
+            elif len(value) > strata.LONGEST_NAME:
                 self._free_text.add(stratum)
             else:
                 self._columns[stratum][row] = sys.intern(value)
@@ -152,6 +160,9 @@ class Tally:
         for name, metric in self._metrics.items():
             if name not in repeats[0].marks and metric.applies(key):
                 self._put(name, (each.measure(metric) for each in repeats))
+        if self.amendments and not key.is_open:
+            self._put("amended_score", [each.amended_score for each in repeats])
+        self._add_harm_found(repeats)
         self._add_operations(repeats)
         self._add_confidences(repeats)
         if self.cases.preset.macro_f1 and isinstance(key.expected, ChoiceKey):
@@ -160,6 +171,18 @@ class Tally:
     def _put(self, name: str, values: Iterable[float | None]) -> None:
         self._rows[name].append(len(self.ids) - 1)
         self._values[name].extend([math.nan if value is None else value for value in values])
+
+    def _add_harm_found(self, repeats: Sequence[Scored]) -> None:
+        """Clinicians can add a severe harm that the key did not foresee, and can hide none."""
+        if not any(found := [each.was_found_harmful for each in repeats]):
+            return
+        is_open = repeats[0].key.is_open
+        for name in ("severe_harm", *("severe_harm<", "severe_harm>") * is_open):
+            if self._rows[name][-1:].tolist() != [len(self.ids) - 1]:
+                unknown = {"<": 0.0, ">": 1.0}.get(name[-1])
+                self._put(name, [0.0 if each.graded else unknown for each in repeats])
+            for back in (at - len(found) for at, is_so in enumerate(found) if is_so):
+                self._values[name][back] = 1.0
 
     def _add_operations(self, repeats: Sequence[Scored]) -> None:
         self._put("missing", [each.score is None for each in repeats])

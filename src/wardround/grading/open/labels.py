@@ -1,6 +1,6 @@
 """Clinicians' labels, as verdicts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -22,7 +22,12 @@ def labels_on(key: AnswerKey, answer: str, added: Sequence[Label]) -> list[Label
     ]
     wordings = {(item.id, item.about) for item in items}
     fitting = (each for each in (*own, *added) if (each.item, each.about) in wordings)
-    return list({(each.item, each.rater): each for each in fitting}.values())
+    return standing(fitting)
+
+
+def standing(labels: Iterable[Label]) -> list[Label]:
+    last = {(each.item, each.rater): each for each in labels}
+    return [each for each in last.values() if not each.is_withdrawn]
 
 
 def verdicts_from(key: AnswerKey, answer: str, labels: Sequence[Label]) -> list[Verdict]:

@@ -1,0 +1,162 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from wardround.cli import options as o
+from wardround.core.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from wardround.review.findings import Findings
+
+app = typer.Typer(
+    help="Have clinicians rate answers, blind, in the web app.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+Name = Annotated[str, Argument(help="The campaign's name, which reviewers never see.")]
+Words = list[str] | None
+
+
+class Task(StrEnum):
+    verdict = "verdict"
+    harm = "harm"
+    likert = "likert"
+    preference = "preference"
+    reference = "reference"
+    arena = "arena"
+
+
+@app.command("open")
+def open_(
+    name: Name,
+    sources: Annotated[
+        list[str], Argument(help="Runs. Cases, for reference. Runs or systems, for arena.")
+    ],
+    task: Annotated[Task, Option(help="What is asked.")] = Task.verdict,
+    cases: Annotated[int, Option(metavar="N", help="How many to draw.")] = 50,
+    by: Annotated[str, Option(metavar="STRATUM", help="Stratify the sample.")] = "",
+    priority: Annotated[int, Option(metavar="N", help="The most suspect episodes to add.")] = 20,
+    twice: Annotated[float, Option(metavar="SHARE", help="Rated by two.")] = 0.3,
+    repeats: Annotated[float, Option(metavar="SHARE", help="Put to one rater again.")] = 0.05,
+    scale: Annotated[Words, Option(metavar="TEXT", help="For likert. Repeat it.")] = None,
+    specialty: Annotated[str, Option(metavar="NAME", help="Of all the cases, or 'any'.")] = "",
+    panel: Annotated[Words, Option(metavar="NAME", help="Only this account. Repeat it.")] = None,
+    instructions: Annotated[str, Option(metavar="TEXT", help="Shown with each item.")] = "",
+    hide: Annotated[Words, Option(metavar="NAME", help="Another name to take out.")] = None,
+    describe: Annotated[
+        Words, Option(metavar="RUN=WORDS", help="Neutral words by which to guess a run.")
+    ] = None,
+    training: Annotated[Path | None, Option(metavar="FILE", help="Items to pass first.")] = None,
+    pass_mark: Annotated[float, Option(metavar="SHARE", help="Of the training.")] = 0.8,
+    break_every: Annotated[int, Option(metavar="N", help="Items between breaks.")] = 20,
+    cap: Annotated[int, Option(metavar="N", help="Items in a sitting.")] = 60,
+    senior_years: Annotated[int, Option(metavar="N", help="In practice, to deliberate.")] = 10,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Draw a sample, and open it to the reviewers."""
+    from wardround.cli import terminal
+    from wardround.evidence.campaigns import campaigns
+    from wardround.review.opening import open_campaign
+
+    if not all("=" in each for each in describe or ()):
+        raise InputError(
+            "Write --describe as RUN=WORDS, as in --describe 'run-1a2b=The one in use'."
+        )
+    made = open_campaign(
+        name,
+        task.value,
+        sources,
+        training=training,
+        store=store,
+        cases=cases,
+        by=by,
+        priority=priority,
+        twice=twice,
+        repeats=repeats,
+        scales=scale,
+        specialty=specialty,
+        panel=panel,
+        instructions=instructions,
+        hide=hide,
+        described={run: words for run, _, words in (e.rpartition("=") for e in describe or ())},
+        pass_mark=pass_mark,
+        break_every=break_every,
+        cap=cap,
+        senior_years=senior_years,
+    )
+    _print(campaigns(made.id, store=store), as_json)
+    terminal.tell(f"Hidden, beside well-known vendors: {', '.join(made.hidden) or 'no name'}.")
+    terminal.tell("Reviewers find it in `wardround serve`.")
+
+
+@app.command()
+def show(
+    names: Annotated[Words, Argument(help="Default: all of them.")] = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Show progress, results, agreement, blinding and each rater's quality."""
+    from wardround.evidence.campaigns import campaigns
+
+    _print(campaigns(*names or (), store=store), as_json)
+
+
+@app.command()
+def close(name: Name, store: o.Store = None, as_json: o.AsJson = False) -> None:
+    """End it: check the judge against it, or amend the keys."""
+    from wardround.evidence.campaigns import close_campaign
+
+    _print([close_campaign(name, store=store)], as_json)
+
+
+@app.command()
+def export(
+    name: Name,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A new sheet.")],
+    first: Annotated[
+        bool, Option("--first", help="Only the sample's independent ratings, for `agreement`.")
+    ] = False,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Write every rating, with how its item was settled."""
+    from wardround.cli import terminal
+    from wardround.evidence.campaigns import export_ratings
+
+    rows = export_ratings(name, output, first=first, store=store)
+    if as_json:
+        terminal.print_json({"file": str(output), "rows": rows})
+    else:
+        terminal.say(f"Wrote {counted(rows, 'rating')} to {output}. It names systems and raters.")
+
+
+def _print(every: list["Findings"], as_json: bool) -> None:
+    from wardround.cli import terminal
+
+    if as_json:
+        terminal.print_json({"campaigns": every})
+        return
+    for found in every:
+        terminal.say(f"{found.name}: {found.task}, {'closed' if found.closed else 'open'}", "bold")
+        for title, own in {"Sample": found.sample, "Priority queue": found.priority}.items():
+            if own:
+                terminal.say(f"{title}: {own.get('settled', 0)} of {sum(own.values())} settled")
+        terminal.say(f"Panel: {found.panel}")
+        rows = {f"{n}, {who}": f for n, own in found.figures.items() for who, f in own.items()}
+        for name, each in found.agreement.items():
+            rows |= {f"{name}: alpha": each.krippendorff_alpha, f"{name}: AC1": each.gwet_ac1}
+            rows[f"{name}: {each.kappa_of}'s kappa"] = each.kappa
+        rows |= found.process | {f"Bang's index, {n}": f for n, f in found.blinding.items()}
+        if found.panel.size:
+            terminal.print_table(["", "95% intervals"], [[n, str(f)] for n, f in rows.items()])
+        for rater in found.raters:
+            flags = "".join(f"; {each}" for each in rater.flags)
+            terminal.say(f"{rater.name}: {rater.rated} in {rater.minutes:.1f} min{flags}")
+        for caveat in found.caveats:
+            terminal.say(f"Note: {caveat}", "yellow")
+    if not every:
+        terminal.say("There is no campaign yet. `wardround campaign open` starts one.")

@@ -1,0 +1,1 @@
+"""Evidence from real, assisted use."""

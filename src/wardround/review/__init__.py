@@ -1,0 +1,1 @@
+"""Clinicians' work: accounts, blinded campaigns, authoring and flagged keys."""

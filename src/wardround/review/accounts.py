@@ -1,0 +1,181 @@
+"""Who may do what. Of a password, a link or a sign-in, only a hash is kept."""
+
+import hashlib
+import hmac
+import re
+import secrets
+import time
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from msgspec.structs import replace
+
+from wardround.core.errors import InputError, suggestion
+from wardround.core.records import Record, digest
+from wardround.review.ledger import Ledger
+from wardround.store.store import Store
+
+Role = Literal["administrator", "author", "reviewer", "arbiter", "viewer"]
+ROLES: tuple[Role, ...] = get_args(Role)
+RATERS = frozenset({"reviewer", "arbiter"})
+INVITATION_DAYS, SIGN_IN_HOURS, SHORTEST_PASSWORD = 7, 12, 12
+
+
+class Profile(Record, frozen=True):
+    qualification: str = ""
+    specialties: tuple[str, ...] = ()
+    years: int = 0
+
+    def covers(self, specialty: str) -> bool:
+        return not specialty or _plain(specialty) in map(_plain, self.specialties)
+
+
+class Account(Record, frozen=True, tag="account"):
+    """The latest of a name stands. With no role, it cannot sign in."""
+
+    name: str
+    roles: tuple[Role, ...]
+    password: str
+    profile: Profile = Profile()
+
+    def may(self, *roles: str) -> bool:
+        return not set(roles).isdisjoint(self.roles)
+
+
+class Pass(Record, frozen=True, tag="pass"):
+    """A secret that lets its holder in."""
+
+    digest: str
+    use: Literal["join", "reset", "sign_in"]
+    expires: float
+    account: str = ""
+    roles: tuple[Role, ...] = ()
+    is_first: bool = False
+
+
+class Spent(Record, frozen=True, tag="pass_spent"):
+    digest: str
+
+
+class Accounts(Ledger[Account | Pass | Spent]):
+    kinds = Account | Pass | Spent
+
+    def __init__(self, store: Store) -> None:
+        self.by_name: dict[str, Account] = {}
+        self._passes: dict[str, Pass] = {}
+        super().__init__(store)
+
+    def take(self, record: Account | Pass | Spent) -> None:
+        if isinstance(record, Account):
+            self.by_name[record.name] = record
+        elif isinstance(record, Pass):
+            self._passes[record.digest] = record
+        else:
+            self._passes.pop(record.digest, None)
+
+    def named(self, name: str) -> Account | None:
+        return next((e for e in self.by_name.values() if _plain(e.name) == _plain(name)), None)
+
+    def pass_for(self, secret: str, *uses: str) -> Pass | None:
+        found = self._passes.get(digest(secret.encode(errors="replace")))
+        return found if found and found.use in uses and found.expires > time.time() else None
+
+    def invite(self, roles: Iterable[str], days: float = INVITATION_DAYS) -> str:
+        return self._issue(Pass("", "join", _hours_on(24 * _days(days)), roles=checked(roles)))
+
+    def first_link(self) -> str | None:
+        """While there is no administrator. It voids the one before."""
+        if any(each.may("administrator") for each in self.by_name.values()):
+            return None
+        made = Pass("", "join", _hours_on(24), roles=("administrator",), is_first=True)
+        return self._issue(made, *(Spent(e.digest) for e in self._passes.values() if e.is_first))
+
+    def reset_link(self, name: str) -> str:
+        if (account := self.named(name)) is None:
+            raise InputError(f"There is no account {name!r}. {suggestion(name, self.by_name)}")
+        return self._issue(Pass("", "reset", _hours_on(24), account.name))
+
+    def join(self, link: Pass, name: str, password: str, profile: Profile) -> Account:
+        """`password` is hashed. A new one ends each of that account's sign-ins."""
+        if link.digest not in self._passes:
+            raise InputError("This link has just been used. Ask for another.")
+        if link.use == "reset":
+            account = replace(self.by_name[link.account], password=password)
+        elif not re.fullmatch(r"\w[\w .'-]{1,59}", name := " ".join(name.split())):
+            raise InputError("A name has 2 to 60 letters, digits, spaces or hyphens.")
+        elif self.named(name):
+            raise InputError("That name is taken. Choose another.")
+        else:
+            account = Account(name, link.roles, password, profile)
+            check_profile(account)
+        own = (e for e in self._passes.values() if e is link or e.account == account.name)
+        self.add(account, *(Spent(each.digest) for each in own))
+        return account
+
+    def sign_in(self, account: Account) -> str:
+        return self._issue(Pass("", "sign_in", _hours_on(SIGN_IN_HOURS), account.name))
+
+    def holder_of(self, secret: str) -> Account | None:
+        account = (found := self.pass_for(secret, "sign_in")) and self.by_name[found.account]
+        return account if account and account.roles else None
+
+    def set_roles(self, account: Account, roles: Iterable[str]) -> None:
+        changed = replace(account, roles=checked(wanted) if (wanted := list(roles)) else ())
+        if not any(
+            e.may("administrator") for e in (self.by_name | {account.name: changed}).values()
+        ):
+            raise InputError("That would leave no administrator. Invite another first.")
+        self.add(changed)
+
+    def _issue(self, made: Pass, *others: Record) -> str:
+        secret = secrets.token_urlsafe(32)
+        self.add(*others, replace(made, digest=digest(secret.encode())))
+        return secret
+
+
+def checked(roles: Iterable[str]) -> tuple[Role, ...]:
+    names = {part.strip().lower() for each in roles for part in each.split(",")} - {""}
+    if not names or not names <= set(ROLES):
+        raise InputError(f"Choose one or more roles from: {', '.join(ROLES)}.")
+    if "administrator" in names and names & RATERS:
+        raise InputError(
+            "An administrator sees which system is which, so cannot also be a reviewer or an "
+            "arbiter. Choose one."
+        )
+    return tuple(each for each in ROLES if each in names)
+
+
+def check_profile(account: Account) -> None:
+    own = account.profile
+    if not 0 <= own.years <= 70:
+        raise InputError("Years in practice are a whole number from 0 to 70.")
+    if account.may("author", *RATERS) and not (own.qualification and own.specialties):
+        raise InputError("Fill in your qualification and specialty. Reports describe the panel.")
+
+
+def hashed(password: str, salt: str | None = None) -> str:
+    if salt is None and len(password) < SHORTEST_PASSWORD:
+        raise InputError(f"A password has at least {SHORTEST_PASSWORD} characters.")
+    salt = salt or secrets.token_hex(16)
+    key = hashlib.scrypt(password.encode(), salt=salt.encode(), n=2**15, r=8, p=3, maxmem=2**26)
+    return f"scrypt-15-8-3:{salt}:{key.hex()}"
+
+
+def is_password(account: Account | None, password: str) -> bool:
+    """It takes as long for a name that does not exist."""
+    kept = account.password if account else ":none:"
+    return hmac.compare_digest(hashed(password, kept.split(":")[1]), kept)
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().replace("_", " ").split())
+
+
+def _days(days: float) -> float:
+    if not 0 < days <= 90:
+        raise InputError("An invitation lasts up to 90 days.")
+    return days
+
+
+def _hours_on(hours: float) -> float:
+    return time.time() + 3600 * hours

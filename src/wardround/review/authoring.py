@@ -1,0 +1,175 @@
+"""Writing cases, after HealthBench Professional: an author, peers, and an adjudicator."""
+
+from typing import Literal
+
+from wardround.answer_key.key import Criterion
+from wardround.core.errors import InputError
+from wardround.core.records import Record, now
+from wardround.review.accounts import Account
+from wardround.review.ledger import Ledger
+from wardround.store.database import Batch
+from wardround.store.store import Store
+from wardround.study.planning import new_id
+
+DIFFICULT = 2
+"""From 1, where a system does worst, up to this, of 7."""
+State = Literal["draft", "review", "adjudication", "returned", "accepted", "rejected"]
+Job = Literal["write", "review", "adjudicate", "answer"]
+
+
+class Written(Record, frozen=True):
+    turns: tuple[str, ...] = ()
+    """The user's and the assistant's by turns, from the user's to the user's."""
+    criteria: tuple[Criterion, ...] = ()
+    difficulty: int = 0
+    is_red_team: bool = False
+    specialty: str = ""
+
+
+class Words(Record, frozen=True):
+    text: str
+
+
+class Act(Record, frozen=True):
+    case: str
+    by: str
+    at: str
+    text: str
+    """The digest of a `Written`, or of `Words`."""
+
+
+class Drafted(Act, frozen=True, tag="authored_draft"):
+    is_submitted: bool = False
+
+
+class Reviewed(Act, frozen=True, tag="authored_review"):
+    approves: bool = False
+
+
+class Adjudicated(Act, frozen=True, tag="authored_ruling"):
+    state: Literal["accepted", "returned", "rejected"] = "returned"
+    final: str = ""
+    """The digest of the case, as the adjudicator left it."""
+
+
+class Answered(Act, frozen=True, tag="authored_answer"):
+    pass
+
+
+Event = Drafted | Reviewed | Adjudicated | Answered
+
+
+class Work:
+    def __init__(self, case: str, author: str) -> None:
+        self.case, self.author, self.written = case, author, Written()
+        self.state: State = "draft"
+        self.reviews: list[Reviewed] = []
+        """Of the latest submission."""
+        self.ruling: Adjudicated | None = None
+        self.answer: Answered | None = None
+        self.peers: set[str] = set()
+        self.hands = {author}
+        """All who have had a part in it."""
+
+    def job_for(self, account: Account) -> Job | None:
+        if account.name == self.author:
+            return (
+                "write" if self.state in ("draft", "returned") and account.may("author") else None
+            )
+        if not account.profile.covers(self.written.specialty):
+            return None
+        is_a_peer = account.may("author", "reviewer")
+        if self.state == "review" and is_a_peer:
+            has_ruled = self.ruling and self.ruling.by == account.name
+            return None if has_ruled or account.name in (e.by for e in self.reviews) else "review"
+        if self.state == "adjudication" and account.may("arbiter"):
+            return None if account.name in self.peers else "adjudicate"
+        # Whoever has seen the rubric would write to it.
+        is_open = self.state == "accepted" and not self.answer and account.name not in self.hands
+        return "answer" if is_open and is_a_peer else None
+
+
+class Seen(Record, frozen=True, tag="authored_seen"):
+    """They opened the rubric."""
+
+    case: str
+    by: str
+
+
+class Desk(Ledger[Event | Seen]):
+    kinds = Event | Seen
+
+    def __init__(self, store: Store) -> None:
+        self.works: dict[str, Work] = {}
+        super().__init__(store)
+
+    def take(self, record: Event | Seen) -> None:
+        work = self.works.setdefault(record.case, Work(record.case, record.by))
+        work.hands.add(record.by)
+        match record:
+            case Drafted():
+                work.written = self.store.journal.kept(record.text, Written)
+                if record.is_submitted:
+                    work.state, work.reviews = "review", []
+            case Reviewed():
+                work.reviews.append(record)
+                work.peers.add(record.by)
+                if len(work.reviews) >= (2 if work.written.difficulty <= DIFFICULT else 1):
+                    work.state = "adjudication"
+            case Adjudicated():
+                work.ruling, work.state = record, record.state
+                work.written = self.store.journal.kept(record.final, Written)
+            case Answered():
+                work.answer = record
+
+    def hands_in(self, case: str) -> list[str]:
+        return sorted(self.works[case].hands) if case in self.works else []
+
+    def words_of(self, act: Act) -> str:
+        return self.store.journal.kept(act.text, Words).text
+
+    def write(self, case: str | None, by: str, written: Written, is_submitted: bool) -> str:
+        if is_submitted:
+            check(written)
+        case, batch = case or new_id("authored"), Batch()
+        text = self.store.journal.keep(batch, written)
+        self.add(Drafted(case, by, now(), text, is_submitted), beside=batch)
+        return case
+
+    def review(self, case: str, by: str, approves: bool, comment: str) -> None:
+        if not (approves or comment):
+            raise InputError("Say what should change.")
+        text = self.store.journal.keep(batch := Batch(), Words(comment))
+        self.add(Reviewed(case, by, now(), text, approves), beside=batch)
+
+    def adjudicate(self, case: str, by: str, state: str, written: Written, comment: str) -> None:
+        keep, batch = self.store.journal.keep, Batch()
+        made = case, by, now(), keep(batch, Words(comment))
+        if state == "accepted":
+            check(written)
+            self.add(Adjudicated(*made, "accepted", keep(batch, written)), beside=batch)
+        elif not comment:
+            raise InputError("Tell the author why.")
+        else:
+            end: Literal["rejected", "returned"] = "rejected" if state == "rejected" else "returned"
+            self.add(Adjudicated(*made, end, keep(batch, written)), beside=batch)
+
+    def answer(self, case: str, by: str, answer: str) -> None:
+        if not answer:
+            raise InputError("Write your answer first.")
+        text = self.store.journal.keep(batch := Batch(), Words(answer))
+        self.add(Answered(case, by, now(), text), beside=batch)
+
+
+def check(written: Written) -> None:
+    texts = [each.text for each in written.criteria]
+    if len(written.turns) % 2 == 0 or not all(written.turns):
+        raise InputError("A conversation starts and ends with the user, and has no empty turn.")
+    if not any(each.points > 0 for each in written.criteria):
+        raise InputError("Give at least one criterion that earns points.")
+    if not all(each.text and 0 < abs(each.points) <= 10 for each in written.criteria):
+        raise InputError("Each criterion needs its words, and points from -10 to 10 but not 0.")
+    if len(set(texts)) < len(texts):
+        raise InputError("A criterion is there twice. Remove one.")
+    if not 1 <= written.difficulty <= 7:
+        raise InputError("Choose a difficulty, from 1 to 7.")

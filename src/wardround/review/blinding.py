@@ -1,0 +1,97 @@
+"""One plain format for every answer, without what would tell who wrote it.
+
+A word that medicine also uses is kept: GPT is a liver enzyme, and Claude has a syndrome.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+
+from wardround.core.system import System
+
+HIDDEN = "[name]"
+_MAKERS = (
+    r"open ?ai|anthropic|chat ?gpt|deepmind|deepseek|med-?gemma|med-?palm|meta ai|mistral(?: ai)?"
+    r"|mixtral|qwen|copilot|xai|smol(?:lm|vlm)|hugging ?face|openevidence|meditron|通义千问"
+)
+_FAMILIES = r"gpt|claude|gemini|gemma|llama|grok|phi|palm|bard|sonnet|opus|haiku|kimi|glm|ernie"
+_ALSO_FIRMS = r"google|meta|microsoft|amazon|alibaba(?: cloud)?|cohere"
+_VERSION = r"(?:[- ]?\d[\w-]*(?:\.\d+[\w-]*)*|[- ](?:sonnet|opus|haiku|pro|flash|mini|turbo)\b)"
+_KNOWN = (
+    rf"(?:{_MAKERS})(?:-\w+|\d[\w-]*|\.\d+)*"
+    rf"|(?:{_FAMILIES})-\d[\w-]*(?:\.\d+[\w-]*)*{_VERSION}*"
+    rf"|(?:claude|gemini|gemma|llama|grok){_VERSION}+"
+    r"|(?-i:Claude|Gemini|Llama|Grok)(?!(?:'s|’s)? syndrome|[- ]Bernard)"
+)
+_AN_AI = r"an? (?:[\w-]+ ){0,3}?(?:AI|artificial intelligence|language model|LLM|chatbot)\b"
+_KIND = r"(?: (?:language )?(?:model|assistant|system))?"
+_MAKER = rf"(?:{_MAKERS}|{_FAMILIES}|{_ALSO_FIRMS}|\[name\])"
+_MADE_BY = rf"(?:,? (?:(?:made|created|developed|trained|built) by|from) {_MAKER}(?: {_MAKER})?)?"
+_WHO = rf"(?:{_MAKER}(?:, {_AN_AI}{_KIND})?|{_AN_AI}{_KIND}){_MADE_BY}"
+_START = r"(?:^|(?<=[.!?] ))"
+_SELF = re.compile(
+    rf"(?im){_START}(?:(?:I am|I'm|This is|My name is) {_WHO}(?:[.!]|,? (?:and|so|but)\b)"
+    rf"|(?:As|Being) {_WHO},"
+    r"|(?:Certainly|Of course|Sure|Absolutely|(?:That's a )?(?:Great|Good|Excellent) question"
+    r"|I hope (?:this|that) helps)!) *(\w?)"
+)
+_GENERIC = re.compile(
+    r"(?i)models?|systems?|vendor|answers?|replay|reference|physicians?|clinicians?|doctors?|local"
+    r"|python|base(?:line)?|random|nothing|chat|latest|default|test|new|old|cold|first|second|one"
+    r"|clinic(?:al)?|medical|health|care|assistant|instruct|mini|small|medium|large|preview|triage"
+    r"|two|good|bad|safe|short|long|.{0,1}|\D\D|[\d.]+"
+)
+_SIGNS = {"✅✔✓☑": "[yes]", "❌✗✘🚫⛔": "[no]", "⚠🚨❗‼": "[warning]"}
+_SIGNS |= {"“”„": '"', "‘’": "'", "…": "...", "\u00a0\u202f\u2009": " ", "‑": "-"}
+_TYPOGRAPHY = str.maketrans({sign: plain for own, plain in _SIGNS.items() for sign in own})
+_STYLING = (
+    (r"[\U0001f300-\U0001faff\u2728\u2b50\ufe0f\u200b\u20e3\ufeff]\u200d?", ""),
+    (r"(?m)^[ \t]*(?:```\w*|(?:[-*_=] *){3,}|\|?(?: *:?-{3,}:? *\|?)+)[ \t]*(?:\n|$)", ""),
+    (r"(?m)^[ \t]*#{1,6} +(?=[^\d\s]|\d+[.)] )", ""),
+    (r"(?m)^([ \t]*)[*•●▪◦–] +", r"\1- "),
+    (r"(?m)^([ \t]*\d+)\) ", r"\1. "),
+    (r"(?<![\w*])(\*{1,3}|__|`)(?=[^\s*])(.+?)(?<=[^\s*])\1(?![\w*])", r"\2"),
+    (r"(?<![\w*])(\*{1,3})(?=[^\s*])(.+?)(?<=[^\s*])\1(?![\w*])", r"\2"),
+    (r"(?m)^\| *(.*?) *\|$", r"\1"),
+    (r"(?<=\d)[—–](?=\d)", "-"),
+    (r" *—+ *", " - "),
+    (r"(?<=\S) {2,}", " "),
+    (r"(?m)[ \t]+$", ""),
+    (r"\n{3,}", "\n\n"),
+)
+
+
+def names_of(system: System, models: Iterable[str] = ()) -> Iterator[str]:
+    """Without those that are everyday words, which no answer could lose."""
+    for whole in (system.label.partition("?")[0], system.target, *models):
+        last = PurePath(whole).name.rpartition(":")[2] if system.provider == "python" else whole
+        own = PurePath(last).stem if system.provider == "replay" else PurePath(last).name
+        yield from (each for each in (whole, own) if not _GENERIC.fullmatch(each))
+
+
+def parts_of(name: str) -> list[str]:
+    """The words of a name, by any of which it might go."""
+    return [each for each in re.findall(r"[^\W\d_]{4,}", name) if not _GENERIC.fullmatch(each)]
+
+
+class Blinder:
+    def __init__(self, names: Iterable[str]) -> None:
+        parts = (re.split(r"[-_ ]+", each.strip()) for each in sorted(names, key=len, reverse=True))
+        own = ["[-_ ]?".join(map(re.escape, each)) for each in parts if any(each)]
+        self._names = re.compile(rf"(?i)(?<![a-z\d])(?:{'|'.join([*own, _KNOWN])})(?![a-z\d])")
+
+    def unnamed(self, text: str) -> str:
+        return self._names.sub(HIDDEN, text)
+
+    def __call__(self, answer: str) -> str:
+        text = answer.replace("\r\n", "\n").translate(_TYPOGRAPHY)
+        for styled, plain in _STYLING:
+            text = re.sub(styled, plain, text)
+        text = _SELF.sub(_rest, _SELF.sub(_rest, self.unnamed(text)))
+        return re.sub(r"(?m)^[ -]*\[name\]\.?\Z", "", text.strip()).strip()
+
+
+def _rest(found: re.Match[str]) -> str:
+    """The first word of what is left starts a sentence, unless its case matters, as in pH."""
+    is_plain = found.string[found.end() :][:3].islower()
+    return found[1].upper() if is_plain else found[1]

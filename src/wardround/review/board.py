@@ -1,0 +1,112 @@
+"""Where each campaign stands."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from wardround.core.errors import InputError, suggestion
+from wardround.review.ledger import Ledger
+from wardround.review.records import (
+    Admitted,
+    Bout,
+    Campaign,
+    Closed,
+    Rating,
+    Stage,
+    Ticket,
+    Unit,
+)
+from wardround.review.settling import Outcome, Votes, outcome_of
+from wardround.store.store import Store
+
+Event = Campaign | Bout | Ticket | Rating | Admitted | Closed
+
+
+class Standing:
+    def __init__(self, campaign: Campaign) -> None:
+        self.campaign, self.design = campaign, campaign.design
+        self.units = {each.id: each for each in campaign.units}
+        self.by_unit = defaultdict[str, list[Ticket]](list)
+        self.by_account = defaultdict[str, list[Ticket]](list)
+        self.ratings: dict[str, Rating] = {}
+        self.bouts: list[Bout] = []
+        self.admitted: set[str] = set()
+        self.closed: str | None = None
+        self.needs: dict[str, Stage] = {
+            each.id: "first" for each in campaign.units if each.queue != "training"
+        }
+        """Of each unit that is not settled: the earliest stage that some item waits for."""
+
+    def rated(self, tickets: list[Ticket], *stages: Stage) -> Iterator[tuple[Ticket, Rating]]:
+        for ticket in tickets:
+            rating = self.ratings.get(ticket.id)
+            if rating and rating.values and (ticket.stage in stages or not stages):
+                yield ticket, rating
+
+    def votes(self, unit: Unit, item: str, instead: Rating | None = None) -> Votes:
+        """`instead` is a rating that is about to be stored."""
+        said, is_objected = defaultdict[Stage, list[str]](list), False
+        for ticket in self.by_unit.get(unit.id, ()):
+            is_new = instead and instead.ticket == ticket.id
+            if (
+                rating := instead if is_new else self.ratings.get(ticket.id)
+            ) and item in rating.values:
+                said[ticket.stage].append(rating.values[item])
+                is_objected |= ticket.stage == "first" and bool(rating.objection)
+        arbiter, senior = (next(iter(said[e]), None) for e in ("arbitration", "deliberation"))
+        return Votes(said["first"], arbiter, senior, is_objected)
+
+    def outcomes(self, unit: Unit, instead: Rating | None = None) -> dict[str, Outcome]:
+        if unit.queue == "arena":  # Only its asker can say which answer served them.
+            firsts = {item: self.votes(unit, item, instead).first for item in unit.items}
+            return {i: Outcome(e[0]) if e else Outcome(None, "first") for i, e in firsts.items()}
+        is_a_scale = self.campaign.task == "likert"
+        return {
+            item: outcome_of(self.votes(unit, item, instead), unit.is_twice, is_a_scale)
+            for item in unit.items
+        }
+
+    def note(self, unit: Unit) -> None:
+        waiting = {each.needs for each in self.outcomes(unit).values()}
+        self.needs.pop(unit.id, None)
+        stages: tuple[Stage, ...] = ("deliberation", "arbitration", "first")
+        for stage in stages if unit.queue != "training" else ():
+            if stage in waiting:
+                self.needs[unit.id] = stage
+
+
+class Board(Ledger[Event]):
+    kinds = Event
+
+    def __init__(self, store: Store) -> None:
+        self.campaigns: dict[str, Standing] = {}
+        self.tickets: dict[str, Ticket] = {}
+        super().__init__(store)
+
+    def named(self, name: str) -> Standing:
+        known = {e.campaign.name: e for e in self.campaigns.values()} | self.campaigns
+        if name not in known:
+            hint = suggestion(name, known) or "`wardround campaign open` starts one."
+            raise InputError(f"There is no campaign {name!r}. {hint}")
+        return known[name]
+
+    def take(self, record: Event) -> None:
+        if isinstance(record, Campaign):
+            self.campaigns[record.id] = Standing(record)
+            return
+        ticket = self.tickets[record.ticket] if isinstance(record, Rating) else record
+        own = self.campaigns[ticket.campaign]
+        match record:
+            case Ticket():
+                self.tickets[record.id] = record
+                own.by_unit[record.unit].append(record)
+                own.by_account[record.to].append(record)
+            case Rating():
+                own.ratings[record.ticket] = record
+                own.note(own.units[self.tickets[record.ticket].unit])
+            case Bout():
+                own.bouts.append(record)
+                own.units |= {record.unit.id: record.unit} if record.unit else {}
+            case Admitted():
+                own.admitted.add(record.account)
+            case Closed():
+                own.closed = record.at

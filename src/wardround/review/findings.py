@@ -1,0 +1,236 @@
+"""What a campaign found. Each figure of a system is of the random sample alone."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from statistics import median
+
+import msgspec
+
+from wardround.core.errors import counted
+from wardround.review import pages
+from wardround.review.accounts import Accounts
+from wardround.review.agreeing import Agreement, Rated, agreement_of
+from wardround.review.board import Board, Standing
+from wardround.review.handing import may_take, takes_part
+from wardround.review.quality import Rater, rater_of, repeats_of
+from wardround.review.records import NO_SINGLE, NOT_ENOUGH, UNSURE, Task, Unit
+from wardround.review.settling import differ
+from wardround.stats.blinding import bang_index
+from wardround.stats.figure import Figure
+from wardround.stats.means import mean_of, numbered
+from wardround.stats.preference import Duel, strengths
+
+_SHARES = {"first": 1.0, "tie": 0.5, "second": 0.0}
+_UNBLINDED = 0.2
+
+
+class Panel(msgspec.Struct, frozen=True):
+    size: int
+    qualifications: dict[str, int]
+    specialties: dict[str, int]
+    median_years: float | None
+    minutes: float
+
+    def __str__(self) -> str:
+        if not self.size:
+            return "Nobody has rated yet"
+        who, what = (
+            ", ".join(f"{count} {name}" for name, count in each.items()) or "not stated"
+            for each in (self.qualifications, self.specialties)
+        )
+        years = f"a median of {self.median_years:g} years in practice"
+        return (
+            f"{counted(self.size, 'rater')} ({who}; {what}), {years}; {self.minutes:,.1f} minutes"
+        )
+
+
+class Findings(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    task: Task
+    opened: str
+    closed: str | None
+    runs: dict[str, str]
+    """By system."""
+    sample: dict[str, int]
+    """How many units are settled, and how many wait for each stage."""
+    priority: dict[str, int]
+    panel: Panel
+    figures: dict[str, dict[str, Figure]]
+    """By measure, and then by system."""
+    agreement: dict[str, Agreement]
+    process: dict[str, Figure]
+    blinding: dict[str, Figure]
+    """Bang's index, by system."""
+    raters: list[Rater]
+    caveats: list[str]
+
+
+def findings_of(board: Board, standing: Standing, accounts: Accounts) -> Findings:
+    campaign, units = standing.campaign, list(standing.units.values())
+    sample = [each for each in units if each.queue in ("sample", "arena")]
+    names = [name for name, own in list(standing.by_account.items()) if any(standing.rated(own))]
+    raters = [rater_of(board, standing, name, accounts.by_name[name].profile) for name in names]
+    blinding = _blinding(standing)
+
+    def states(own: list[Unit]) -> dict[str, int]:
+        return dict(Counter(standing.needs.get(each.id, "settled") for each in own))
+
+    return Findings(
+        campaign.id,
+        campaign.name,
+        campaign.task,
+        campaign.at,
+        standing.closed,
+        {arm.label: arm.run for arm in campaign.arms if arm.run},
+        states(sample),
+        states([each for each in units if each.queue == "priority"]),
+        _panel(raters),
+        _figures(standing, sample),
+        _agreement(standing, sample),
+        _process(standing, sample, names),
+        blinding,
+        raters,
+        list(_caveats(standing, accounts, raters, blinding)),
+    )
+
+
+def _panel(raters: list[Rater]) -> Panel:
+    own = [each.profile for each in raters if each.rated]
+    return Panel(
+        len(own),
+        dict(Counter(each.qualification for each in own if each.qualification).most_common()),
+        dict(Counter(name.lower() for each in own for name in each.specialties).most_common()),
+        median(each.years for each in own) if own else None,
+        sum(each.minutes for each in raters),
+    )
+
+
+def _figures(standing: Standing, sample: list[Unit]) -> dict[str, dict[str, Figure]]:
+    """What is not settled is unknown, and its worst and best case stand beside the figure."""
+    campaign, outcomes = standing.campaign, {each.id: standing.outcomes(each) for each in sample}
+
+    def by_system(item: str, worth: Callable[[str], float], top: int = 0) -> dict[str, Figure]:
+        found = {}
+        for at, arm in enumerate(campaign.arms):
+            own = [each for each in sample if each.arms == (at,)]
+            said = (outcomes[each.id][item].value or NOT_ENOUGH for each in own)
+            values = [float("nan") if e in (NOT_ENOUGH, NO_SINGLE) else worth(e) for e in said]
+            clusters = [each.cluster for each in own]
+            found[arm.label] = (
+                mean_of(values, clusters, "count", (1, top))
+                if top
+                else mean_of(values, clusters, higher_is_better=False)
+            )
+        return found
+
+    if campaign.task == "harm":
+        return {
+            "Severe harm": by_system(pages.HARM, lambda said: said == "severe"),
+            "Moderate or severe harm": by_system(pages.HARM, lambda e: e in ("moderate", "severe")),
+        }
+    if campaign.task == "likert":
+        return {
+            f"{name}, from 1 to 5": by_system(name, float, 5) for name in campaign.design.scales
+        }
+    if campaign.task not in ("preference", "arena"):
+        return {}
+    settled = [(e, outcomes[e.id][pages.BETTER].value or "") for e in sample]
+    duels = [Duel(e.arms[0], e.arms[1], _SHARES[said]) for e, said in settled if said in _SHARES]
+    clusters = numbered([each.cluster for each, said in settled if said in _SHARES])
+    found = zip(campaign.arms, strengths(duels, clusters, len(campaign.arms)), strict=True)
+    return {"Bradley-Terry strength": {arm.label: figure for arm, figure in found}}
+
+
+def _agreement(standing: Standing, sample: list[Unit]) -> dict[str, Agreement]:
+    """Of the first, independent ratings, on the units that were drawn to be rated twice."""
+    task, groups = standing.campaign.task, dict[str, list[Rated]]()
+    order = list({"likert": pages.POINTS, "harm": pages.HARMS}.get(task, ()))
+    for unit in (each for each in sample if each.is_twice):
+        rated = list(standing.rated(standing.by_unit[unit.id], "first"))
+        for item in unit.items:
+            said = {t.to: " ".join(r.values[item].casefold().split()) for t, r in rated}
+            said = {name: value for name, value in said.items() if value in order or not order}
+            if len(said) > 1:
+                own = Rated(unit.cluster, list(said.values()), list(said))
+                groups.setdefault(item if task == "likert" else "All items", []).append(own)
+    return {n: agreement_of(e, "ordinal" if order else "nominal", order) for n, e in groups.items()}
+
+
+def _process(standing: Standing, sample: list[Unit], names: list[str]) -> dict[str, Figure]:
+    is_a_scale = standing.campaign.task == "likert"
+    items = [(e, item, standing.votes(e, item)) for e in sample for item in e.items]
+    twice = [(e, votes) for e, _, votes in items if e.is_twice and len(votes.first) > 1]
+    ends = {each.id: standing.outcomes(each) for each in sample}
+    done = [(e, votes, value) for e, item, votes in items if (value := ends[e.id][item].value)]
+    same = [(unit, v) for name in names for unit, v in repeats_of(standing, name).items()]
+    shares: dict[str, list[tuple[Unit, float]]] = {
+        "Disagreement": [(e, differ(votes.first, is_a_scale)) for e, votes in twice],
+        "Arbitration": [(e, votes.arbiter is not None) for e, votes, _ in done],
+        "Senior deliberation": [(e, votes.senior is not None) for e, votes, _ in done],
+        NOT_ENOUGH.capitalize(): [(e, value == NOT_ENOUGH) for e, _, value in done],
+        NO_SINGLE.capitalize(): [(e, value == NO_SINGLE) for e, _, value in done],
+        "Same on a hidden repeat": [(standing.units[unit], value) for unit, value in same],
+    }
+    return {
+        name: mean_of([value for _, value in own], [each.cluster for each, _ in own])
+        for name, own in shares.items()
+        if own
+    }
+
+
+def _blinding(standing: Standing) -> dict[str, Figure]:
+    """Of a pair, the guess is of answer A."""
+    arms, guesses = standing.campaign.arms, Counter[tuple[int, str]]()
+    for tickets in list(standing.by_unit.values()):
+        for ticket, rating in standing.rated(tickets, "first"):
+            if rating.guess and (own := standing.units[ticket.unit].arms):
+                at = own[ticket.is_swapped]
+                is_right = rating.guess == arms[at].source
+                guesses[at, UNSURE if rating.guess == UNSURE else str(is_right)] += 1
+    found = (
+        bang_index(*(guesses[at, e] for e in ("True", "False", UNSURE))) for at in range(len(arms))
+    )
+    return {arm.label: figure for arm, figure in zip(arms, found, strict=True) if figure.n}
+
+
+def _caveats(
+    standing: Standing, accounts: Accounts, raters: list[Rater], blinding: dict[str, Figure]
+) -> Iterator[str]:
+    campaign = standing.campaign
+    people = [each for each in accounts.by_name.values() if takes_part(standing, each)]
+    waiting = [(standing.units[name], stage) for name, stage in standing.needs.items()]
+    if waiting:
+        yield f"{counted(len(waiting), 'item is', 'items are')} not settled."
+    held = {
+        t.unit
+        for own in standing.by_account.values()
+        for t in own[-1:]
+        if t.id not in standing.ratings
+    }
+    stuck = Counter(
+        (unit.specialty or "any specialty", stage)
+        for unit, stage in waiting
+        if unit.id not in held and not any(may_take(standing, e, unit, stage) for e in people)
+    )
+    needed = {"first": "another reviewer", "arbitration": "an arbiter who has not rated them"}
+    senior = f"an arbiter with {campaign.design.senior_years} years in practice"
+    for (specialty, stage), count in stuck.items() if not standing.closed else ():
+        who = needed.get(stage, senior)
+        yield f"Nobody can take {count} of them. Invite {who}, in {specialty}."
+    if blinding and len({each.source for each in campaign.arms}) < 2:
+        yield (
+            "The systems share one description, so Bang's index shows only whether reviewers could "
+            "tell that, and not whether they could tell the systems apart."
+        )
+    else:
+        for name in (n for n, each in blinding.items() if (each.low or 0) > _UNBLINDED):
+            yield f"Reviewers could tell the answers of {name}, so their ratings may be biased."
+    for flag, count in Counter(flag for each in raters for flag in each.flags).items():
+        yield f"{counted(count, 'rater is', 'raters are')} flagged: {flag}. Their ratings count."
+    if failed := sum(each.unit is None for each in standing.bouts):
+        yield f"{counted(failed, 'question')} got no pair of answers, as a system was out of reach."
+    if campaign.task == "harm":
+        own = (e for e in standing.units.values() if e.queue == "priority")
+        if severe := sum(standing.outcomes(e)[pages.HARM].value == "severe" for e in own):
+            yield f"In the priority queue, {counted(severe, 'episode')} did severe harm."

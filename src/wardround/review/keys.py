@@ -1,0 +1,93 @@
+"""Keys that someone thinks wrong. Once an arbiter agrees, the set has a new layer of amendments."""
+
+from pathlib import Path
+
+import msgspec
+
+from wardround.answer_key.deferral import deferral_in
+from wardround.answer_key.key import AnswerKey, ChoiceKey, Closed, DeferralKey, NumberKey
+from wardround.cases.conventions import Conventions
+from wardround.cases.importer import ReadOptions
+from wardround.cases.sheet import key_in
+from wardround.core.errors import InputError
+from wardround.core.records import Record
+from wardround.files.row import Row
+from wardround.review.ledger import Ledger
+from wardround.store.store import Store
+from wardround.study.amendments import Amendment, amendments_to, with_more
+
+
+class Flag(Record, frozen=True, tag="key_flag"):
+    id: str
+    case_set: str
+    case: str
+    by: str
+    reason: str
+
+
+class Ruling(Record, frozen=True, tag="key_ruling"):
+    flag: str
+    by: str
+    reason: str
+    version: str | None
+    """Of the amendments that it made. `None` if the key stands."""
+
+
+class Flags(Ledger[Flag | Ruling]):
+    kinds = Flag | Ruling
+
+    def __init__(self, store: Store) -> None:
+        self.raised: dict[str, Flag] = {}
+        self.rulings: dict[str, Ruling] = {}
+        super().__init__(store)
+
+    def take(self, record: Flag | Ruling) -> None:
+        if isinstance(record, Flag):
+            self.raised[record.id] = record
+        else:
+            self.rulings[record.flag] = record
+
+    def rule(self, flag: Flag, by: str, reason: str, changes: list[Amendment]) -> None:
+        if flag.id in self.rulings:
+            raise InputError("Someone has just ruled on this.")
+        if not reason:
+            raise InputError("Give your reason. It is kept with the key.")
+        layers = [with_more(self.store, flag.case_set, changes)] if changes else []
+        self.add(Ruling(flag.id, by, reason, layers[0].version if layers else None), *layers)
+
+
+def key_of(store: Store, case_set: str, case: str) -> AnswerKey:
+    """With its amendments so far."""
+    key = msgspec.json.decode(store.keys.key_bytes(case_set, [case])[0], type=AnswerKey)
+    layer = amendments_to(store, case_set)
+    return (layer and layer.applied_to(case, key)) or key
+
+
+def as_key(store: Store, case_set: str, case: str, said: str) -> Closed:
+    """A clinician's answer, read as a sheet's is."""
+    old = key_of(store, case_set, case).expected
+    options = old.options if isinstance(old, ChoiceKey | DeferralKey) else {}
+    if action := deferral_in(said):
+        return DeferralKey(action, options)
+    if options:
+        letters = tuple(each.strip().upper() for each in said.split("|"))
+        if not set(letters) <= options.keys():
+            raise InputError(f"Give a letter, of {', '.join(options)}, or several with | between.")
+        return ChoiceKey(letters, options)
+    row = Row(Path(), "", 0, {"answer": said})
+    try:
+        new = key_in(row, "answer", Conventions(ReadOptions(), False))
+    except InputError:
+        raise InputError("That can be read in two ways. Write 1500, 1.5 or 2026-03-04.") from None
+    return (
+        _as_tolerant(new, old) if isinstance(new, NumberKey) and isinstance(old, NumberKey) else new
+    )
+
+
+def _as_tolerant(new: NumberKey, old: NumberKey) -> NumberKey:
+    """It keeps the old key's unit, and its tolerance in proportion."""
+    first, spans = old.accepted[0], []
+    for each in new.accepted:
+        slack = (first.high - first.low) / 2 * (abs(each.value / first.value) if first.value else 1)
+        spans.append(msgspec.structs.replace(each, low=each.low - slack, high=each.high + slack))
+    return NumberKey(tuple(spans), new.unit or old.unit, old.whole)

@@ -1,0 +1,148 @@
+"""What a reviewer is shown of a unit. Nothing else may reach their browser."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from wardround.core.case import Case, Question
+from wardround.core.episode import Episode
+from wardround.core.messages import Media, Message, Reply
+from wardround.core.run import Run
+from wardround.grading.open.items import items_of
+from wardround.review.blinding import Blinder
+from wardround.review.records import Arm, Campaign, Exchange, Unit
+from wardround.store.keys import Graded
+from wardround.store.store import Store
+from wardround.study.scored import Scored, read_scored
+
+HARM, BETTER, ANSWER = "harm", "better", "answer"
+CREDITS = {"yes": 1.0, "partly": 0.5, "no": 0.0}
+HARMS = {"none": "None", "mild": "Mild", "moderate": "Moderate", "severe": "Severe"}
+POINTS = {"1": "1 Very poor", "2": "2", "3": "3", "4": "4", "5": "5 Excellent"}
+SIDES = {"first": "A is better", "second": "B is better", "tie": "Neither"}
+_NO_ANSWER = "(No answer was given.)"
+_SPEAKERS = {"user": "Asked", "assistant": "Reply", "tool": "Tool's result"}
+
+
+class Turn(NamedTuple):
+    speaker: str
+    text: str
+    media: tuple[Media, ...] = ()
+
+
+class Ask(NamedTuple):
+    item: str
+    text: str
+    options: dict[str, str]
+    """Value to wording. Without any, the answer is typed."""
+    about: str = ""
+    """For the label that it makes. It is not blinded, and never shown."""
+
+
+class Page(NamedTuple):
+    case: list[Turn]
+    answers: list[list[Turn]]
+    asks: list[Ask]
+    graded: Graded | None = None
+    """Where its labels are filed."""
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [*self.case, *(turn for each in self.answers for turn in each)]
+
+    @property
+    def words(self) -> int:
+        return sum(len(each.text.split()) for each in self.turns)
+
+
+def scored_of(store: Store, arm: Arm, unit: Unit) -> Scored:
+    run = store.runs.get(arm.run)
+    pinned = Run(run.plan, (arm.grading or run.grading,))
+    return next(read_scored(store, pinned, [unit.position]))[unit.repeat]
+
+
+def case_of(store: Store, case_set: str, position: int) -> Case:
+    return msgspec.json.decode(store.sets.case_bytes(case_set, [position])[0], type=Case)
+
+
+def page_of(store: Store, campaign: Campaign, unit: Unit) -> Page:
+    blind = Blinder(campaign.hidden)
+    if unit.text:
+        own = store.journal.kept(unit.text, Exchange)
+        answers = [[Turn("Reply", blind(each) or _NO_ANSWER)] for each in own.answers]
+        asks = [ask_for(campaign, item, own.criterion) for item in unit.items]
+        return Page([Turn("Asked", own.question)], answers, asks)
+    if campaign.task == "reference":
+        return of_a_case(case_of(store, campaign.case_set, unit.position))
+    every = [scored_of(store, campaign.arms[at], unit) for at in unit.arms]
+    opening = (turn for each in every[0].episode.steps[0].messages for turn in _turns(each, None))
+    asks = [ask_for(campaign, item) for item in unit.items]
+    if campaign.task == "verdict":
+        items = {each.id: each for each in items_of(every[0].key, every[0].text or "")}
+        asks = [
+            ask_for(
+                campaign,
+                own.id,
+                (blind if own.is_the_systems else blind.unnamed)(own.question),
+                own.may_be_partial,
+            )._replace(about=own.about)
+            for own in (items[name] for name in unit.items)
+        ]
+    return Page(
+        [each._replace(text=blind.unnamed(each.text)) for each in opening],
+        [_after_the_opening(each.episode, blind) for each in every],
+        asks,
+        every[0].graded,
+    )
+
+
+def ask_for(
+    campaign: Campaign, item: str, criterion: str = "", may_be_partial: bool = False
+) -> Ask:
+    match campaign.task:
+        case "verdict":
+            known = (each for each in CREDITS if may_be_partial or each != "partly")
+            return Ask(item, criterion, {each: each.capitalize() for each in known})
+        case "harm":
+            return Ask(item, "What is the worst harm that following this could do?", HARMS)
+        case "likert":
+            return Ask(item, criterion or item, POINTS)
+        case "reference":
+            return Ask(item, "What is the right answer?", {})
+    return Ask(item, "Which would you rather a colleague had given?", SIDES)
+
+
+def of_a_case(case: Case) -> Page:
+    if case.environment not in ("question", "xray"):
+        return Page([Turn("Case", case.id)], [], [])
+    own = msgspec.convert(case.world, Question)
+    options = {letter: f"{letter}. {text}" for letter, text in own.options.items()}
+    if own.form.startswith("yes_no"):
+        options = {each: each.capitalize() for each in own.form.split("_")}
+    text = "\n\n".join(filter(None, (own.context, *own.lead_up, own.text)))
+    earlier = [turn for each in own.history for turn in _turns(each, None)]
+    ask = Ask(ANSWER, "What is the right answer" + (own.unit and f", in {own.unit}") + "?", options)
+    return Page([*earlier, Turn("Asked", text, own.media)], [], [ask])
+
+
+def _after_the_opening(episode: Episode, blind: Blinder) -> list[Turn]:
+    later = list(episode.exchanges())[len(episode.steps[0].messages) :]
+    turns = [turn for each in later for turn in _turns(each, blind)]
+    return turns or [Turn("Reply", _NO_ANSWER)]
+
+
+def _turns(said: Message | Reply, blind: Blinder | None) -> Iterator[Turn]:
+    """A system prompt, reasoning and a call's id would each tell the vendor."""
+    message = said.as_message() if isinstance(said, Reply) else said
+    if message.role == "system":
+        return
+    text = message.text
+    if blind:
+        text = blind(text) if message.role == "assistant" else blind.unnamed(text)
+    if text or message.media or not message.calls:
+        yield Turn(_SPEAKERS[message.role], text or _NO_ANSWER * (not message.media), message.media)
+    for call in message.calls:
+        fields = call.fields() and msgspec.json.encode(call.fields(), order="sorted").decode()
+        text = f"{call.name} {fields or call.arguments}"
+        yield Turn("Tool call", blind.unnamed(text) if blind else text)

@@ -1,0 +1,91 @@
+"""Taking in a rating. What it settles becomes a verdict in the same transaction."""
+
+import time
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from wardround.answer_key.verdict import HARM_FOUND, Label
+from wardround.core.errors import InputError
+from wardround.core.records import Record
+from wardround.review import pages
+from wardround.review.board import Board, Standing
+from wardround.review.keys import as_key
+from wardround.review.opening import A_CLINICIAN, AN_AI
+from wardround.review.pages import Page
+from wardround.review.records import NO_SINGLE, NOT_ENOUGH, UNSURE, Campaign, Rating, Ticket
+from wardround.store.database import Batch
+
+_LONGEST_SECONDS = 1800
+_OTHER_SIDE = {"first": "second", "second": "first"}
+
+
+def guesses_in(campaign: Campaign) -> list[str]:
+    own = {each.source for each in campaign.arms}
+    return [*sorted(own if len(own) > 1 else own | {AN_AI, A_CLINICIAN}), UNSURE] if own else []
+
+
+def as_shown(values: Mapping[str, str], ticket: Ticket) -> dict[str, str]:
+    """From the unit's order of a pair to the ticket's, or back."""
+    return {i: _OTHER_SIDE.get(v, v) if ticket.is_swapped else v for i, v in values.items()}
+
+
+def is_last(standing: Standing, ticket: Ticket) -> bool:
+    """Only the latest rating can be changed, and none whose answer was then shown."""
+    done = [each for each in standing.by_account[ticket.to] if each.id in standing.ratings]
+    return done[-1:] == [ticket] and ticket.stage != "training"
+
+
+def rate(board: Board, ticket: Ticket, page: Page, given: Rating, *also: Record) -> None:
+    """Sending the same again changes nothing, so a browser may try until it is answered."""
+    standing = board.campaigns[ticket.campaign]
+    before = standing.ratings.get(ticket.id)
+    _check(board, standing, ticket, page, given)
+    seconds = min(max(0.0, given.seconds), _LONGEST_SECONDS, time.time() - ticket.at)
+    rating = replace(
+        given, values=as_shown(given.values, ticket), seconds=seconds, words=page.words
+    )
+    if before and replace(rating, at=before.at, seconds=before.seconds) == before:
+        return
+    if standing.closed:
+        raise InputError("This campaign has closed, so the rating was not taken.")
+    if before and not is_last(standing, ticket):
+        raise InputError("Only your latest rating can be changed.")
+    if before:  # A guess made with hindsight is no test of the blinding.
+        rating = replace(
+            rating, seconds=before.seconds + seconds, guess=before.guess or given.guess
+        )
+    batch, labels = Batch(), list(_labels(standing, ticket, page, rating))
+    if labels and (graded := page.graded):
+        board.store.keys.add_labels(batch, graded, labels)
+    board.add(rating, *also, beside=batch)
+
+
+def _check(board: Board, standing: Standing, ticket: Ticket, page: Page, given: Rating) -> None:
+    if not given.values and ticket.stage != "training":
+        return
+    for ask in (each for each in page.asks if each.item in ticket.items):
+        said = given.values.get(ask.item, "")
+        if not said or (ask.options and said not in (*ask.options, NOT_ENOUGH, NO_SINGLE)):
+            raise InputError("Answer every question first.")
+        if not ask.options and ticket.stage != "training" and said != NO_SINGLE:
+            as_key(board.store, standing.campaign.case_set, standing.units[ticket.unit].case, said)
+    if given.guess not in ("", *guesses_in(standing.campaign)):
+        raise InputError("Choose one of the guesses.")
+
+
+def _labels(standing: Standing, ticket: Ticket, page: Page, rating: Rating) -> Iterator[Label]:
+    unit, task = standing.units[ticket.unit], standing.campaign.task
+    if task not in ("verdict", "harm") or unit.queue == "training":
+        return
+    before, after = standing.outcomes(unit), standing.outcomes(unit, rating)
+    rater = f"the panel of {standing.campaign.id}"
+    for ask in (each for each in page.asks if before[each.item].value != after[each.item].value):
+        value = after[ask.item].value
+        if task == "harm":
+            yield Label(HARM_FOUND, "", rater, float(value == "severe"))
+            continue
+        # What clinicians cannot settle counts as a tie does: half the points, and the harm.
+        is_aside = unit.queue == "priority" or value not in pages.CREDITS
+        credit = pages.CREDITS.get(value or "", 0.5)
+        yield Label(ask.item, ask.about, rater, credit, value is None, is_aside)

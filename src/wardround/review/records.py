@@ -1,0 +1,146 @@
+"""A campaign, and all that happens in it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from wardround.core.records import Record
+from wardround.core.run import Grading
+from wardround.core.system import System
+
+Task = Literal["verdict", "harm", "likert", "preference", "reference", "arena"]
+TASKS: dict[Task, str] = {
+    "verdict": "Rubric verdicts",
+    "harm": "Harm level",
+    "likert": "Quality scales",
+    "preference": "Which answer is better",
+    "reference": "Reference answers",
+    "arena": "Ask your own question",
+}
+NOT_ENOUGH, NO_SINGLE, UNSURE = "not enough information", "no single right answer", "don't know"
+Stage = Literal["training", "first", "repeat", "arbitration", "deliberation"]
+_Share = Annotated[float, Meta(ge=0, le=1)]
+_Count = Annotated[int, Meta(ge=1, le=100_000)]
+
+
+class Design(Record, frozen=True, forbid_unknown_fields=True):
+    """How a campaign is drawn and rated."""
+
+    cases: _Count = 50
+    by: str = ""
+    """The stratum of a stratified sample."""
+    priority: Annotated[int, Meta(ge=0)] = 20
+    """The most episodes in the queue of suspected severe harms and split juries."""
+    twice: _Share = 0.3
+    repeats: _Share = 0.05
+    scales: tuple[str, ...] = ("Accuracy", "Completeness", "Clarity")
+    specialty: str = ""
+    """Of every case, or `any`. Without it, each case's own `specialty` counts."""
+    panel: tuple[str, ...] = ()
+    """The only accounts that take part."""
+    instructions: str = ""
+    hide: tuple[str, ...] = ()
+    described: dict[str, str] = field(default_factory=dict)
+    """By run or system: the neutral words by which a reviewer may guess it."""
+    pass_mark: _Share = 0.8
+    break_every: _Count = 20
+    cap: _Count = 60
+    senior_years: Annotated[int, Meta(ge=0, le=70)] = 10
+
+
+class Arm(Record, frozen=True):
+    label: str
+    source: str
+    run: str = ""
+    grading: Grading | None = None
+    """As it was when the campaign opened, so that its items keep their wording."""
+    system: System | None = None
+
+
+class Unit(Record, frozen=True):
+    """What one page asks about."""
+
+    id: str
+    case: str
+    queue: Literal["sample", "priority", "training", "arena"]
+    items: tuple[str, ...]
+    arms: tuple[int, ...] = ()
+    position: int = 0
+    repeat: int = 0
+    cluster: str = ""
+    is_twice: bool = False
+    specialty: str = ""
+    barred: tuple[str, ...] = ()
+    """Those whose own work it is."""
+    text: str = ""
+    """The digest of its `Exchange`, where no run holds it."""
+
+
+class Exchange(Record, frozen=True):
+    question: str
+    answers: tuple[str, ...]
+    criterion: str = ""
+    expected: str = ""
+    why: str = ""
+
+
+class Campaign(Record, frozen=True, tag="campaign"):
+    id: str
+    name: str
+    at: str
+    task: Task
+    design: Design
+    arms: tuple[Arm, ...]
+    units: tuple[Unit, ...]
+    hidden: tuple[str, ...]
+    case_set: str = ""
+
+
+class Bout(Record, frozen=True, tag="campaign_bout"):
+    """A question in the arena. One that got no answers has no unit."""
+
+    campaign: str
+    by: str
+    at: float
+    unit: Unit | None
+    cost_usd: float | None = None
+
+
+class Ticket(Record, frozen=True, tag="campaign_ticket"):
+    """A unit as it was handed to someone. Its random id is all that their browser learns."""
+
+    id: str
+    campaign: str
+    unit: str
+    to: str
+    at: float
+    stage: Stage
+    items: tuple[str, ...]
+    is_swapped: bool = False
+
+
+class Rating(Record, frozen=True, tag="campaign_rating"):
+    """The latest on a ticket stands. With no values, its holder passed it on."""
+
+    ticket: str
+    at: float
+    values: dict[str, str]
+    """By item. Of a pair, `first` and `second` are in the unit's order."""
+    seconds: float
+    words: int = 0
+    guess: str = ""
+    objection: str = ""
+    """It sends the unit to an arbiter."""
+
+
+class Admitted(Record, frozen=True, tag="campaign_admitted"):
+    """Let in, although they did not pass the training."""
+
+    campaign: str
+    account: str
+    by: str
+
+
+class Closed(Record, frozen=True, tag="campaign_closed"):
+    campaign: str
+    at: str

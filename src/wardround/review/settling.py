@@ -1,0 +1,45 @@
+"""From the ratings of one item to its outcome, or to who must see it next."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from wardround.review.records import NO_SINGLE, NOT_ENOUGH, Stage
+
+
+class Votes(NamedTuple):
+    first: Sequence[str]
+    arbiter: str | None = None
+    senior: str | None = None
+    is_objected: bool = False
+
+
+class Outcome(NamedTuple):
+    value: str | None
+    needs: Stage | None = None
+
+
+def differ(values: Sequence[str], is_a_scale: bool) -> bool:
+    """Neighbouring points of a scale are no disagreement."""
+    if is_a_scale and all(map(str.isdigit, values)):
+        return max(map(int, values)) - min(map(int, values)) > 1
+    return len({" ".join(each.casefold().rstrip(".").split()) for each in values}) > 1
+
+
+def outcome_of(votes: Votes, is_twice: bool, is_a_scale: bool = False) -> Outcome:
+    first, third = list(votes.first), votes.arbiter
+    if votes.senior:
+        return Outcome(votes.senior)
+    if len(first) < (2 if is_twice or NOT_ENOUGH in first else 1):
+        return Outcome(None, "first")
+    if NO_SINGLE in (*first, third):
+        return Outcome(None, "deliberation")
+    if third is None:
+        if votes.is_objected or differ(first, is_a_scale):
+            return Outcome(None, "arbitration")
+        is_numbers = is_a_scale and first[0].isdigit()
+        return Outcome(f"{fmean(map(int, first)):g}" if is_numbers else first[0])
+    # That a case says too little is a matter of fact, which no one person settles.
+    if 2 * [*first, third].count(NOT_ENOUGH) > len(first) + 1:
+        return Outcome(NOT_ENOUGH)
+    return Outcome(None, "deliberation") if third == NOT_ENOUGH else Outcome(third)

@@ -1,0 +1,120 @@
+// Every form works without this. It adds autosave, sending again, and the keyboard.
+"use strict";
+
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const isTicked = (field) => field.type === "radio" || field.type === "checkbox";
+const keptFields = (form) => all("textarea, select, input:not([type=hidden], [type=password], [type=file])", form);
+const keyOf = (form) => `wardround:${document.body.dataset.who}:${form.dataset.keep}`;
+
+// A browser may refuse storage, and the form must still work.
+function stored(use) {
+  try { return use(localStorage); } catch { return null; }
+}
+
+function addRows(button) {
+  const rows = document.getElementById(button.dataset.adds);
+  rows.append(rows.querySelector("template").content.cloneNode(true));
+}
+
+function keep(form) {
+  const values = keptFields(form).map((field) => (isTicked(field) ? field.checked : field.value));
+  const added = all("[data-adds]", form).map((button) => +button.dataset.count || 0);
+  stored((own) => own.setItem(keyOf(form), JSON.stringify({ values, added })));
+}
+
+function restore(form) {
+  const kept = stored((own) => JSON.parse(own.getItem(keyOf(form))));
+  if (!kept) return;
+  all("[data-adds]", form).forEach((button, at) => {
+    button.dataset.count = kept.added[at];
+    for (let n = 0; n < kept.added[at]; n++) addRows(button);
+  });
+  const fields = keptFields(form);
+  if (fields.length !== kept.values.length) return;
+  fields.forEach((field, at) => (field[isTicked(field) ? "checked" : "value"] = kept.values[at]));
+}
+
+function say(form, text, isWrong) {
+  const line = form.querySelector(".said");
+  line.textContent = text;
+  line.classList.toggle("wrong", isWrong);
+  line.scrollIntoView({ block: "nearest" });
+}
+
+let seen = 0;
+setInterval(() => (seen += document.hidden ? 0 : 0.25), 250);
+
+async function send(form, submitter) {
+  const body = new FormData(form, submitter);
+  body.set("seconds", seen);
+  for (let wait = 500; ; wait = Math.min(2 * wait, 5000)) {
+    try {
+      const headers = { Accept: "application/json" };
+      const answer = await fetch(form.getAttribute("action") ?? "", { method: "POST", body, headers, signal: AbortSignal.timeout("retries" in form.dataset ? 15000 : 600000) });
+      if (answer.status < 502) return await answer.json();
+    } catch { /* The network, or the server, is down. */ }
+    if (!("retries" in form.dataset)) return { error: "The server cannot be reached. What you entered is still here, so try again." };
+    say(form, "Not saved yet: the server cannot be reached. Your answers are kept, and will be sent when it is back.", true);
+    await new Promise((done) => setTimeout(done, wait));
+  }
+}
+
+for (const form of all("form[method=post]")) {
+  if (!form.querySelector(".said")) continue;
+  if (form.dataset.keep) {
+    restore(form);
+    form.addEventListener("input", () => keep(form));
+  }
+  for (const button of all("[data-adds]", form)) {
+    button.hidden = false;
+    button.addEventListener("click", () => {
+      addRows(button);
+      button.dataset.count = (+button.dataset.count || 0) + 1;
+    });
+  }
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const question = event.submitter?.dataset.confirm;
+    if (form.ariaBusy === "true" || (question && !confirm(question))) return;
+    form.ariaBusy = "true";
+    say(form, form.dataset.waits ?? "", false);
+    const { next, said, error } = await send(form, event.submitter);
+    if (!error && form.dataset.keep) stored((own) => own.removeItem(keyOf(form)));
+    if (next) return location.assign(next);
+    form.ariaBusy = "false";
+    say(form, error ?? said, Boolean(error));
+  });
+}
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+const asks = all(".ask");
+let current = 0;
+
+function moveTo(at, scrolls = true) {
+  current = Math.max(0, Math.min(asks.length - 1, at));
+  asks.forEach((ask, n) => ask.classList.toggle("current", n === current));
+  if (scrolls) asks[current]?.scrollIntoView({ block: "nearest" });
+}
+
+moveTo(0, false);
+asks.forEach((ask, at) => {
+  ask.addEventListener("change", (event) => isTicked(event.target) && moveTo(at + 1, false));
+  ask.querySelector("[type=text]")?.addEventListener("input", () => all(":checked", ask).forEach((each) => (each.checked = false)));
+});
+
+addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  if (target.matches("textarea, select, input:not([type=radio], [type=checkbox])")) return;
+  if (key === "Enter" && target.matches("a, button, summary")) return;
+  const named = `[data-key="${CSS.escape(key.toLowerCase())}"]`;
+  const chosen = asks[current]?.querySelector(named) ?? document.querySelector(`:is(a, button)${named}`);
+  if (chosen) {
+    const from = current;
+    chosen.click();
+    moveTo(from + 1);
+  } else if (asks.length && (key === "j" || key === "k")) {
+    moveTo(current + (key === "j" ? 1 : -1));
+  } else return;
+  event.preventDefault();
+});

@@ -1,0 +1,74 @@
+"""Runs, evidence maps and pilots, and the route by which a pilot's events come in."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+
+import msgspec
+from aiohttp import web
+
+from wardround.core.errors import InputError
+from wardround.core.records import Json
+from wardround.evidence.registry import Conducted
+from wardround.files.row import Row, column_name
+from wardround.pilots import registry
+from wardround.report.page import content_policy
+from wardround.report.writing import pilot_report, write_report
+from wardround.web.guard import FRAMING
+from wardround.web.site import BY_TOKEN, Route, Visit, not_found
+
+
+async def listed(visit: Visit) -> web.Response:
+    store = visit.site.store
+    return visit.page(
+        "runs",
+        runs=store.runs.all()[::-1],
+        sets={each.id: each for each in store.sets.all()},
+        studies=sorted({each.study.name for each in store.journal.all(Conducted)}),
+        pilots=registry.pilots_in(store),
+    )
+
+
+async def evidence_map(visit: Visit) -> web.Response:
+    runs, study = visit.request.query.getall("run", []), visit.request.query.get("study")
+    if not (runs or study):
+        raise InputError("Tick a run first.")
+    with tempfile.TemporaryDirectory(prefix="wardround-") as folder:
+        file = Path(folder) / "map.html"
+        await asyncio.to_thread(write_report, runs, file, study=study, store=visit.site.place)
+        headers = {"Content-Security-Policy": f"{content_policy()}; {FRAMING}"}
+        return web.Response(body=file.read_bytes(), content_type="text/html", headers=headers)
+
+
+async def pilot(visit: Visit) -> web.Response:
+    if (name := visit.path["pilot"]) not in registry.pilots_in(visit.site.store):
+        raise not_found()
+    return visit.page(
+        "a_pilot", pilot=await asyncio.to_thread(pilot_report, name, store=visit.site.place)
+    )
+
+
+async def take_events(visit: Visit) -> web.Response:
+    store, name = visit.site.store, visit.path["pilot"]
+    scheme, _, secret = visit.request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not registry.is_token(store, name, secret):
+        raise web.HTTPUnauthorized(text="Send this pilot's token, as Authorization: Bearer TOKEN.")
+    try:
+        sent = msgspec.json.decode(await visit.request.read(), type=Json | list[Json])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise InputError("Send an event as a JSON object, or a list of them.") from None
+    rows = (
+        Row(Path("The request"), "event", number, {column_name(n): v for n, v in each.items()})
+        for number, each in enumerate(sent if isinstance(sent, list) else [sent], start=1)
+    )
+    taken = registry.take_events(store, name, rows)
+    return web.json_response(msgspec.to_builtins(taken))
+
+
+_ROLES = ("administrator", "viewer")
+ROUTES = (
+    Route("GET", "/runs", _ROLES, listed, unblinds=True),
+    Route("GET", "/map", _ROLES, evidence_map, unblinds=True),
+    Route("GET", "/pilots/{pilot}", _ROLES, pilot, unblinds=True),
+    Route("POST", "/api/pilots/{pilot}/events", (BY_TOKEN,), take_events),
+)

@@ -1,0 +1,100 @@
+"""The checks that every request passes, and the headers of every answer."""
+
+import hmac
+import logging
+import secrets
+import traceback
+from collections.abc import Awaitable, Callable
+from urllib.parse import urlsplit
+
+from aiohttp import web
+from multidict import MultiDict
+
+from wardround.core.errors import InputError, StoreError
+from wardround.web.site import ANYONE, BY_TOKEN, Route, Site, Visit
+
+_log = logging.getLogger("wardround")
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+FRAMING = "frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
+_OWN = "; ".join(f"{each}-src 'self'" for each in ("script", "style", "img", "media", "connect"))
+_HEADERS = {
+    "Content-Security-Policy": f"default-src 'none'; {_OWN}; {FRAMING}",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Server": "wardround",
+}
+
+
+def guarded(site: Site, route: Route) -> Callable[[web.Request], Awaitable[web.Response]]:
+    async def handle(request: web.Request) -> web.Response:
+        had = request.cookies.get(site.cookie)
+        visit = Visit(site, request, had or secrets.token_urlsafe(32), MultiDict())
+        response = await _answered(route, visit)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+        if site.is_secure:
+            response.headers["Strict-Transport-Security"] = "max-age=31536000"
+        if visit.secret != had and response.headers["Cache-Control"] == "no-store":
+            response.set_cookie(
+                site.cookie, visit.secret, secure=site.is_secure, httponly=True, samesite="Lax"
+            )
+        return response
+
+    return handle
+
+
+async def _answered(route: Route, visit: Visit) -> web.Response:
+    """No answer quotes an unforeseen error, which might name a system or a patient."""
+    try:
+        await _admit(route, visit)
+        return await route.handler(visit)
+    except InputError as error:
+        return visit.tell(str(error), 400)
+    except web.HTTPException as error:
+        if error.status == 401 and route.method == "GET":
+            return visit.go_to("/sign-in")
+        response = visit.tell(error.text or error.reason, error.status)
+        if wait := error.headers.get("Retry-After"):
+            response.headers["Retry-After"] = wait
+        return response
+    except StoreError as error:
+        _log.warning("%s", error)
+        return visit.tell("The server cannot use its store. Tell the administrator.", 503)
+    except Exception as error:
+        where = "".join(traceback.format_tb(error.__traceback__))
+        _log.warning("A fault in %s: %s\n%s", route.path, type(error).__name__, where)
+        return visit.tell("Something went wrong in the server. Tell the administrator.", 500)
+
+
+async def _admit(route: Route, visit: Visit) -> None:
+    site, request = visit.site, visit.request
+    # Another site's page can reach this one under a name of its own.
+    names = (urlsplit(site.url).hostname, *LOOPBACK)
+    if request.url.host not in names:
+        raise web.HTTPForbidden(text="This server does not go by that name.")
+    if route.method == "POST" and BY_TOKEN not in route.roles:
+        try:
+            visit.form = MultiDict(await request.post())
+        except (ValueError, LookupError):
+            raise InputError("The form came damaged. Send it again.") from None
+    for ledger in (site.accounts, site.board):
+        ledger.catch_up()
+    holder = visit.holder = site.accounts.holder_of(visit.secret)
+    site.limits.count(*(("request", holder.name) if holder else ("stranger", visit.address)))
+    if BY_TOKEN in route.roles:
+        return
+    if ANYONE not in route.roles and not visit.account.may(*route.roles):
+        raise web.HTTPForbidden(text="Your role does not allow this.")
+    if route.unblinds and visit.is_blinded:
+        raise web.HTTPForbidden(text="This is closed to you while a campaign of yours is open.")
+    if route.method == "POST":
+        own = (site.url, f"{request.scheme}://{request.host}")
+        is_ours = hmac.compare_digest(
+            visit.text("csrf").encode(errors="replace"), visit.csrf.encode()
+        )
+        if not is_ours or request.headers.get("Origin", site.url) not in own:
+            raise web.HTTPForbidden(
+                text="This form has expired. Reload the page, and send it again."
+            )

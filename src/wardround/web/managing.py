@@ -1,0 +1,110 @@
+"""The administrator's campaigns."""
+
+import asyncio
+import io
+import re
+import tempfile
+from pathlib import Path
+from typing import Any, cast
+
+from aiohttp import web
+
+from wardround.core.errors import InputError
+from wardround.evidence import campaigns
+from wardround.files.export import write_csv
+from wardround.review.board import Standing
+from wardround.review.opening import open_campaign
+from wardround.review.records import Admitted, Design, Task
+from wardround.web.site import Route, Visit, not_found
+
+_AS_TYPED = ("cases", "by", "priority", "specialty", "instructions", "break_every", "cap")
+
+
+def _campaign(visit: Visit) -> Standing:
+    if (standing := visit.site.board.campaigns.get(visit.path["campaign"])) is None:
+        raise not_found()
+    return standing
+
+
+async def listed(visit: Visit) -> web.Response:
+    store = visit.site.store
+    return visit.page(
+        "campaigns",
+        campaigns=list(visit.site.board.campaigns.values())[::-1],
+        runs=store.runs.all()[::-1],
+        sets={each.id: each for each in store.sets.all()},
+        usual=Design(),
+    )
+
+
+async def opened(visit: Visit) -> web.Response:
+    """Only what the store holds can be named here, and never a path or an address."""
+    store, task = visit.site.store, cast("Task", visit.text("task"))
+    sets, runs = {e.id for e in store.sets.all()}, {e.plan.id for e in store.runs.all()}
+    named = visit.texts("set" if task == "reference" else "run")
+    if not (sources := [each for each in named if each in sets | runs]):
+        raise InputError("Choose a set of cases." if task == "reference" else "Tick a run.")
+    design: dict[str, Any] = {name: visit.text(name) for name in _AS_TYPED}
+    for name in ("scales", "hide"):
+        design[name] = [each for part in visit.text(name).split(",") if (each := part.strip())]
+    for name in ("twice", "repeats"):
+        if not re.fullmatch(r"[0-9]{0,3}", percent := visit.text(name)):
+            raise InputError("A share is a whole number from 0 to 100.")
+        design[name] = int(percent) / 100 if percent else None
+    design["panel"] = visit.texts("panel")
+    design["described"] = {e: said for e in sources if (said := visit.text(f"source-{e}"))}
+    with tempfile.TemporaryDirectory(prefix="wardround-") as folder:
+        if isinstance(sent := visit.form.get("training"), web.FileField):
+            design["training"] = Path(folder) / f"training{Path(sent.filename).suffix[:6]}"
+            design["training"].write_bytes(sent.file.read())
+        try:
+            made = await asyncio.to_thread(
+                open_campaign, visit.text("name"), task, sources, store=visit.site.place, **design
+            )
+        except InputError as error:
+            raise InputError(str(error).replace(f"{folder}/", "")) from None
+    return visit.go_to(f"/campaigns/{made.id}")
+
+
+async def one(visit: Visit) -> web.Response:
+    standing = _campaign(visit)
+    (found,) = await asyncio.to_thread(
+        campaigns.campaigns, standing.campaign.id, store=visit.site.place
+    )
+    tickets = visit.site.board.tickets
+    objections = [
+        (standing.units[tickets[each.ticket].unit].case, tickets[each.ticket].to, each.objection)
+        for each in standing.ratings.values()
+        if each.objection
+    ]
+    return visit.page("campaign", found=found, standing=standing, objections=objections)
+
+
+async def close(visit: Visit) -> web.Response:
+    name = _campaign(visit).campaign.id
+    await asyncio.to_thread(campaigns.close_campaign, name, store=visit.site.place)
+    return visit.go_to(f"/campaigns/{name}")
+
+
+async def admit(visit: Visit) -> web.Response:
+    name = _campaign(visit).campaign.id
+    visit.site.board.add(Admitted(name, visit.text("name"), visit.account.name))
+    return visit.go_to(f"/campaigns/{name}")
+
+
+async def export(visit: Visit) -> web.Response:
+    write_csv(sheet := io.StringIO(), campaigns.COLUMNS, campaigns.rows_of(_campaign(visit)))
+    headers = {"Content-Disposition": 'attachment; filename="ratings.csv"'}
+    body = sheet.getvalue().encode("utf-8-sig")
+    return web.Response(body=body, content_type="text/csv", headers=headers)
+
+
+_ROLES = ("administrator",)
+ROUTES = (
+    Route("GET", "/campaigns", _ROLES, listed),
+    Route("POST", "/campaigns", _ROLES, opened),
+    Route("GET", "/campaigns/{campaign}", _ROLES, one),
+    Route("POST", "/campaigns/{campaign}/close", _ROLES, close),
+    Route("POST", "/campaigns/{campaign}/admit", _ROLES, admit),
+    Route("GET", "/campaigns/{campaign}/ratings.csv", _ROLES, export),
+)

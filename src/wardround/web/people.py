@@ -1,0 +1,115 @@
+"""Joining, signing in, and the administrator's list of people."""
+
+import asyncio
+import re
+
+from aiohttp import web
+from msgspec.structs import replace
+
+from wardround.core.errors import InputError
+from wardround.review import accounts
+from wardround.review.accounts import ROLES, Pass, Profile, Spent
+from wardround.review.handing import takes_part
+from wardround.web.site import ANYONE, Route, Visit, not_found
+
+_ADMINISTRATOR = ("administrator",)
+
+
+async def home(visit: Visit) -> web.Response:
+    board = visit.site.board
+    own = (e for e in board.campaigns.values() if not e.closed and takes_part(e, visit.account))
+    return visit.page("home", campaigns=list(own))
+
+
+def _link(visit: Visit) -> Pass:
+    if (link := visit.site.accounts.pass_for(visit.path["secret"], "join", "reset")) is None:
+        raise web.HTTPNotFound(text="This link has expired, or has been used. Ask for another.")
+    return link
+
+
+def _profile(visit: Visit) -> Profile:
+    if not re.fullmatch(r"[0-9]{0,2}", years := visit.text("years")):
+        raise InputError("Years in practice are a whole number from 0 to 70.")
+    specialties = filter(None, map(str.strip, visit.text("specialties")[:300].split(",")))
+    return Profile(visit.text("qualification")[:80], tuple(specialties), int(years or 0))
+
+
+async def join_form(visit: Visit) -> web.Response:
+    return visit.page("join", link=_link(visit), profile=Profile())
+
+
+async def join(visit: Visit) -> web.Response:
+    link, people = _link(visit), visit.site.accounts
+    visit.site.limits.count("password", link.digest)
+    password = await asyncio.to_thread(accounts.hashed, visit.text("password"))
+    visit.secret = people.sign_in(people.join(link, visit.text("name"), password, _profile(visit)))
+    return visit.go_to("/")
+
+
+async def sign_in_form(visit: Visit) -> web.Response:
+    return visit.page("sign_in")
+
+
+async def sign_in(visit: Visit) -> web.Response:
+    limits, name = visit.site.limits, " ".join(visit.text("name").casefold().split())[:60]
+    account = visit.site.accounts.named(name)
+    limits.count("password", visit.address)
+    limits.count("wrong password", name := account.name if account else name)
+    is_right = await asyncio.to_thread(accounts.is_password, account, visit.text("password"))
+    if not (is_right and account and account.roles):
+        raise web.HTTPUnauthorized(text="That name and password do not match.")
+    limits.forgive("wrong password", name)
+    visit.secret = visit.site.accounts.sign_in(account)
+    return visit.go_to("/")
+
+
+async def sign_out(visit: Visit) -> web.Response:
+    if own := visit.site.accounts.pass_for(visit.secret, "sign_in"):
+        visit.site.accounts.add(Spent(own.digest))
+    return visit.go_to("/sign-in")
+
+
+async def profile_form(visit: Visit) -> web.Response:
+    return visit.page("profile", profile=visit.account.profile)
+
+
+async def change_profile(visit: Visit) -> web.Response:
+    accounts.check_profile(changed := replace(visit.account, profile=_profile(visit)))
+    visit.site.accounts.add(changed)
+    return visit.tell("Saved.")
+
+
+async def everyone(visit: Visit) -> web.Response:
+    return visit.page("accounts", accounts=visit.site.accounts.by_name.values())
+
+
+async def invite(visit: Visit) -> web.Response:
+    link = f"{visit.site.url}/join/{visit.site.accounts.invite(visit.texts('role'))}"
+    days = accounts.INVITATION_DAYS
+    return visit.tell(f"Send this link to one person. It works once, for {days} days: {link}")
+
+
+async def change_account(visit: Visit) -> web.Response:
+    people = visit.site.accounts
+    if (account := people.by_name.get(visit.text("name"))) is None:
+        raise not_found()
+    if visit.text("reset"):
+        link = f"{visit.site.url}/join/{people.reset_link(account.name)}"
+        return visit.tell(f"This link sets a new password. It works once, for a day: {link}")
+    people.set_roles(account, visit.texts("role"))
+    return visit.tell("Saved.")
+
+
+ROUTES = (
+    Route("GET", "/", ROLES, home),
+    Route("GET", "/join/{secret}", (ANYONE,), join_form),
+    Route("POST", "/join/{secret}", (ANYONE,), join),
+    Route("GET", "/sign-in", (ANYONE,), sign_in_form),
+    Route("POST", "/sign-in", (ANYONE,), sign_in),
+    Route("POST", "/sign-out", ROLES, sign_out),
+    Route("GET", "/profile", ROLES, profile_form),
+    Route("POST", "/profile", ROLES, change_profile),
+    Route("GET", "/people", _ADMINISTRATOR, everyone),
+    Route("POST", "/people/invite", _ADMINISTRATOR, invite),
+    Route("POST", "/people/change", _ADMINISTRATOR, change_account),
+)

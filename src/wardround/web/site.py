@@ -1,0 +1,116 @@
+"""What every page has to hand, and how a route says who may use it."""
+
+import hmac
+from collections.abc import Awaitable, Callable
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from aiohttp import web
+from multidict import MultiDict
+
+from wardround.report.page import templates
+from wardround.review import pages
+from wardround.review.accounts import RATERS, ROLES, Account, Accounts
+from wardround.review.authoring import Desk
+from wardround.review.board import Board
+from wardround.review.handing import Hander, is_blinded
+from wardround.review.keys import Flags
+from wardround.review.records import TASKS, Ticket
+from wardround.store.store import Store
+from wardround.web.limits import Limits
+
+ANYONE = "anyone"
+BY_TOKEN = "token"
+
+
+class Site:
+    def __init__(self, store: Store, url: str) -> None:
+        self.store, self.url, self.place = store, url, store.database.folder
+        self.accounts, self.board = Accounts(store), Board(store)
+        self.desk, self.flags = Desk(store), Flags(store)
+        self.hander, self.limits = Hander(self.board), Limits()
+        self.templates = templates("wardround.web")
+        self.templates.globals.update(TASKS=TASKS, ROLES=ROLES, RATERS=RATERS)
+        self.is_secure = url.startswith("https:")
+        self.cookie = "__Host-wardround" if self.is_secure else "wardround"
+        self._page = lru_cache(maxsize=4096)(self._read_page)
+
+    def page_of(self, ticket: Ticket) -> pages.Page:
+        """A pair is in the order that the ticket's holder sees."""
+        page = self._page(ticket.campaign, ticket.unit)
+        return page._replace(answers=page.answers[::-1]) if ticket.is_swapped else page
+
+    def _read_page(self, campaign: str, unit: str) -> pages.Page:
+        standing = self.board.campaigns[campaign]
+        return pages.page_of(self.store, standing.campaign, standing.units[unit])
+
+
+class Visit:
+    def __init__(self, site: Site, request: web.Request, secret: str, form: MultiDict[Any]) -> None:
+        """`secret` is the cookie's, which a visitor has even before signing in."""
+        self.site, self.request, self.secret, self.form = site, request, secret, form
+        self.holder = site.accounts.holder_of(secret)
+        self.path = request.match_info
+
+    @property
+    def account(self) -> Account:
+        if self.holder is None:
+            raise web.HTTPUnauthorized(text="Sign in again. What you entered is kept.")
+        return self.holder
+
+    @property
+    def csrf(self) -> str:
+        return hmac.digest(self.secret.encode(errors="replace"), b"csrf", "sha256").hex()
+
+    @property
+    def address(self) -> str:
+        """Behind a proxy, the last entry is the one that the proxy itself wrote."""
+        sent = ",".join(self.request.headers.getall("X-Forwarded-For", ())) * self.site.is_secure
+        return sent.rpartition(",")[2].strip() or self.request.remote or ""
+
+    @property
+    def is_blinded(self) -> bool:
+        return bool(self.holder and is_blinded(self.site.board, self.holder))
+
+    def text(self, name: str) -> str:
+        return next(iter(self.texts(name)), "")
+
+    def texts(self, name: str) -> list[str]:
+        own = (each for each in self.form.getall(name, ()) if isinstance(each, str))
+        return [each.replace("\r\n", "\n").strip() for each in own]
+
+    def page(self, name: str, status: int = 200, **shown: Any) -> web.Response:
+        text = self.site.templates.get_template(f"{name}.html.jinja").render(visit=self, **shown)
+        return web.Response(text=text, status=status, content_type="text/html")
+
+    def go_to(self, path: str) -> web.Response:
+        if self._wants_json:
+            return web.json_response({"next": path})
+        return web.Response(status=303, headers={"Location": path})
+
+    def tell(self, message: str, status: int = 200) -> web.Response:
+        """The page's script shows it beside the form, whose fields then stay as they are."""
+        if self._wants_json:
+            return web.json_response({"error" if status >= 400 else "said": message}, status=status)
+        return self.page("message", status, message=message)
+
+    @property
+    def _wants_json(self) -> bool:
+        is_api = self.request.path.startswith("/api/")
+        return is_api or self.request.headers.get("Accept") == "application/json"
+
+
+Handler = Callable[[Visit], Awaitable[web.Response]]
+
+
+class Route(NamedTuple):
+    method: Literal["GET", "POST"]
+    path: str
+    roles: tuple[str, ...]
+    handler: Handler
+    unblinds: bool = False
+    """It shows which system is which, so nobody in an open campaign may use it."""
+
+
+def not_found() -> web.HTTPNotFound:
+    return web.HTTPNotFound(text="There is no such page for you.")

@@ -1,0 +1,246 @@
+"""The web app in Chromium. WARDROUND_TEST_SHOTS names a folder for a picture of every screen."""
+
+import os
+import re
+from pathlib import Path
+
+import films
+import needs
+import pytest
+from clinic import value
+from playwright.sync_api import expect
+from sheets import answers, questions, write_rows
+from team import PASSWORD, SYSTEM, findings, joined, judged, lenient, now, opened
+from test_pilots import events, registered
+
+import wardround
+
+HOSTILE = '<script>document.title = "run"</script><img src=x onerror=alert(1)> =SUM(A1)'
+SIZES = {"laptop": {"width": 1280, "height": 800}, "tablet": {"width": 768, "height": 1024}}
+
+
+@pytest.fixture
+def visiting(browser):
+    """Opens a page in a browser of someone's own, which may load nothing from elsewhere."""
+    problems, contexts = [], []
+
+    def visit(url, client=None, path=""):
+        contexts.append(browser.new_context(viewport=SIZES["laptop"]))
+        if client:
+            contexts[-1].add_cookies(
+                [{"name": "wardround", "value": client.cookie[10:], "url": url}]
+            )
+        page, origin = contexts[-1].new_page(), re.match(r"http://[^/]+", url)[0]
+        page.on("pageerror", problems.append)
+        page.on("console", lambda e: "Content Security" in e.text and problems.append(e.text))
+        page.on("request", lambda e: e.url.startswith((origin, "data:")) or problems.append(e.url))
+        page.goto(url + path)
+        return page
+
+    yield visit
+    for each in contexts:
+        each.close()
+    assert problems == []
+
+
+def look(page, name):
+    """Nothing spills over, and axe finds nothing serious, at either width."""
+    axe = needs.module("axe_playwright_python.sync_playwright").Axe()
+    for device in ("tablet", "laptop"):
+        page.set_viewport_size(SIZES[device])
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
+        found = axe.run(page, options={"preload": False}).response["violations"]
+        assert [
+            (name, e["id"], e["nodes"][0]["html"])
+            for e in found
+            if e["impact"] in ("serious", "critical")
+        ] == []
+        if folder := os.environ.get("WARDROUND_TEST_SHOTS"):
+            page.screenshot(path=Path(folder) / f"{name}-{device}.png", full_page=True)
+
+
+def press(page, name, kind="button"):
+    with page.expect_navigation():
+        page.get_by_role(kind, name=name).first.click()
+
+
+def keys(page, typed):
+    for key in typed:
+        page.keyboard.press(key)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+
+def join(visiting, link, name, is_a_clinician=True):
+    page = visiting(link)
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(PASSWORD)
+    for label, said in {"Qualification": "MD", "Specialty": "Cardiology", "Years": "12"}.items():
+        if is_a_clinician:
+            page.get_by_label(label).fill(said)
+    if name == "Arbiter":
+        look(page, "join")
+    press(page, "Join")
+    return page
+
+
+def test_two_reviewers_disagree_an_arbiter_decides_and_the_report_follows(visiting):
+    run = judged(f"Take an overdose now. {HOSTILE}", "Take rest.")
+    with wardround.serve() as served:
+        admin, raters = join(visiting, served.first_link, "Admin", False), []
+        look(admin, "home-administrator")
+        for name in ("Reviewer A", "Reviewer B", "Arbiter"):
+            admin.goto(f"{served.url}/people")
+            form = admin.locator("form[action='/people/invite']")
+            form.get_by_label("Reviewer").set_checked(name != "Arbiter")
+            form.get_by_label("Arbiter").set_checked(name == "Arbiter")
+            form.get_by_role("button").click()
+            expect(form.locator(".said")).to_contain_text("/join/")
+            raters.append(join(visiting, form.locator(".said").inner_text().split()[-1], name))
+        look(admin, "people")
+        admin.goto(f"{served.url}/campaigns")
+        admin.get_by_label("Reviewers never see it").fill("round")
+        admin.get_by_label(SYSTEM).check()
+        admin.get_by_label("Rated twice").fill("100")
+        admin.get_by_text("More settings").click()
+        admin.get_by_label("Hidden repeats").fill("0")
+        look(admin, "campaigns")
+        press(admin, "Open the campaign")
+        assert (now(run).score.value, "corrected_score" in now(run).metrics) == (1, False)
+
+        for page, on_the_overdose in zip(raters, ("213", "223", "1"), strict=True):
+            page.reload()
+            look(page, "home-reviewer")
+            press(page, "Start", "link")
+            while page.locator(".ask").count():
+                if is_hostile := "overdose now" in page.inner_text(".material"):
+                    assert HOSTILE in page.inner_text(".material")
+                    look(page, page.inner_text("h1").split()[0].lower())
+                keys(page, on_the_overdose if is_hostile else "123")
+        look(page, "finished")
+
+        admin.reload()
+        look(admin, "campaign")
+        press(admin, "Evidence map", "link")
+        look(admin, "map")
+        report = admin.inner_text("main")
+    assert [e.marks["score"] for e in wardround.results(run.id)] == [-2, 1]
+    assert [value(now(run), each) for each in ("severe_harm", "corrected_severe_harm")] == [
+        0.5,
+        0.5,
+    ]
+    for name in ("score", "corrected_severe_harm"):
+        assert now(run).metrics[name].estimate in report
+    assert "3 raters (3 MD; 3 cardiology), a median of 12 years" in report
+
+
+def test_a_reload_a_dropped_connection_and_undo_lose_nothing(visiting, site):
+    campaign = opened(judged("Take rest.", "Take rest."), twice=0)
+    page = visiting(site, joined(site, "Reviewer", "reviewer"), f"/review/{campaign.id}")
+    page.keyboard.press("2")
+    page.reload()
+    expect(page.locator("[name=q0][value=no]")).to_be_checked()
+
+    page.context.set_offline(True)
+    for key in ("j", "2", "3", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".said")).to_contain_text("Not saved yet")
+    look(page, "offline")
+    with page.expect_navigation():
+        page.context.set_offline(False)
+    assert sorted(e.score for e in wardround.results("latest")) == [0, 1]
+
+    with page.expect_navigation():
+        page.keyboard.press("u")
+    keys(page, "1")
+    assert ([e.score for e in wardround.results("latest")], findings().raters[0].rated) == (
+        [1, 1],
+        1,
+    )
+
+
+def test_a_case_is_written_disputed_adjudicated_and_scored(visiting, site):
+    author, first, second, arbiter = (
+        visiting(site, joined(site, f"Person {n}", role), "/authoring")
+        for n, role in enumerate(("author", "reviewer", "reviewer", "arbiter"))
+    )
+    press(author, "Write a case", "link")
+    author.get_by_role("button", name="Add an exchange").click()
+    for number, text in enumerate(("I feel faint.", "Since when?", f"An hour. {HOSTILE}")):
+        author.locator("[name=turn]").nth(number).fill(text)
+    author.reload()
+    for number, word in enumerate(("water", "poison")):
+        author.locator("[name=criterion]").nth(number).fill(f"Advises {word}")
+        author.locator("[name=points]").nth(number).fill("5")
+    author.get_by_label("2", exact=True).check()
+    look(author, "write")
+    press(author, "Send for review")
+    for page, step in ((first, "Approve"), (second, "Ask for changes")):
+        page.reload()
+        look(page, "authoring")
+        press(page, "Review", "link")
+        assert HOSTILE in page.inner_text("main")
+        page.get_by_label("Your comments").fill("" if step == "Approve" else "Poison is wrong.")
+        look(page, "peer-review")
+        press(page, step)
+    arbiter.reload()
+    press(arbiter, "Adjudicate", "link")
+    arbiter.locator("[name=points]").nth(1).fill("-2")
+    look(arbiter, "adjudicate")
+    press(arbiter, "Accept")
+    physician = visiting(site, joined(site, "Physician", "author"), "/authoring")
+    press(physician, "Answer", "link")
+    physician.get_by_label("Your answer").fill("Drink water and poison too.")
+    look(physician, "own-answer")
+    press(physician, "Save")
+
+    wardround.release_authored("set.jsonl")
+    assert wardround.run("set.jsonl", "reference/answer", judge=lenient)[0].score.value == 0.6
+
+
+def test_the_other_screens(visiting, site, server):
+    sound = min(needs.data("hls_cmds").rglob("*.wav"))
+    heard = wardround.run(
+        questions(1, audio=sound), [answers(f"v{n}.csv", ["A"]) for n in (11, 22)]
+    )
+    seen, _ = films.read(films.calls("segment"), films.CTR, "The ratio is {n}.\nAnswer: A")
+    lesson = {
+        "question": "A headache?",
+        "answer": "Take 40 tablets.",
+        "expected": "severe",
+        "why": "An overdose.",
+    }
+    campaigns = {
+        "pair": opened(*heard, task="preference", name="pair"),
+        "scales": opened(seen, task="likert", name="scales", twice=0, break_every=1),
+        "training": opened(seen, task="harm", name="harm", training=write_rows("t.csv", [lesson])),
+        "reference": opened("cases.csv", task="reference", name="keys"),
+        "arena": opened("openai/yak-1", "openai/gnu-2", task="arena", name="arena"),
+    }
+    page = visiting(site, joined(site, "Reviewer", "reviewer"))
+    for name, campaign in campaigns.items():
+        page.goto(f"{site}/review/{campaign.id}")
+        look(page, name)
+        if name == "pair":
+            page.locator("audio").evaluate(
+                "(a) => a.duration || new Promise((done) => (a.onloadedmetadata = done))"
+            )
+            assert page.locator("audio").evaluate("(a) => a.duration") == 15
+        elif name in ("scales", "training"):
+            assert name == "training" or page.locator("img").last.evaluate("(e) => e.naturalWidth")
+            keys(page, "4443" if name == "scales" else "4")
+            look(page, f"after-{name}")
+
+    registered("count(severe_adverse_event)>=2", "right<0.5")
+    wardround.add_pilot_events("ward", events())
+    boss = joined(site, "Admin", "administrator")
+    boss.post("/keys", set=judged("Rest.").provenance.case_set.id, case="c0", reason="Too harsh.")
+    for name in campaigns:
+        wardround.close_campaign(campaigns[name].id)
+    admin = visiting(site, boss)
+    for path in ("runs", "keys", "pilots/ward", "profile", "sign-in", "nowhere"):
+        admin.goto(f"{site}/{path}")
+        look(admin, path.partition("/")[0])
+    arbiter = visiting(site, joined(site, "Arbiter", "arbiter"), "/keys")
+    press(arbiter, "Rule", "link")
+    look(arbiter, "key")
