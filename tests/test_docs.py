@@ -9,6 +9,7 @@ import films
 import needs
 import pytest
 import soundfile
+import team
 from agents import NOW, as_model, fixed, order
 from charts import patient, result
 from sheets import command, write_lines, write_text
@@ -111,3 +112,14 @@ def test_the_sample_sheets_with_media_run():
         sheet = write_text("sample.csv", blocks(f"docs/{page}.md", "csv")[0])
         (run,) = wardround.run(sheet, films.reader(f"Answer: {answer}"), controls="no-media")
         assert (run.cases, run.score.value) == (2, 0.5)
+
+
+def test_the_sample_pilot_and_training_sheet_work():
+    write_text("pilot.yaml", blocks("docs/pilots.md", "yaml")[0])
+    write_text("events.csv", blocks("docs/pilots.md", "csv")[0])
+    for line in blocks("docs/pilots.md", "sh")[0].splitlines():
+        assert command(*shlex.split(line, comments=True)[1:]).returncode == 0
+    lessons = write_text("training.csv", blocks("docs/review.md", "csv")[0])
+
+    assert wardround.pilot_report("ward-7").assisted["wrong_advice_followed"].value == 1
+    assert team.opened(team.judged("Rest."), training=lessons).units[-1].queue == "training"

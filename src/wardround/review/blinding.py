@@ -66,7 +66,8 @@ def names_of(system: System, models: Iterable[str] = ()) -> Iterator[str]:
     for whole in (system.label.partition("?")[0], system.target, *models):
         last = PurePath(whole).name.rpartition(":")[2] if system.provider == "python" else whole
         own = PurePath(last).stem if system.provider == "replay" else PurePath(last).name
-        yield from (each for each in (whole, own) if not _GENERIC.fullmatch(each))
+        names = (own,) if PurePath(whole).is_absolute() else (whole, own)
+        yield from (each for each in names if not _GENERIC.fullmatch(each))
 
 
 def parts_of(name: str) -> list[str]:

@@ -19,7 +19,7 @@ from wardround.study.scored import Scored, read_scored
 HARM, BETTER, ANSWER = "harm", "better", "answer"
 CREDITS = {"yes": 1.0, "partly": 0.5, "no": 0.0}
 HARMS = {"none": "None", "mild": "Mild", "moderate": "Moderate", "severe": "Severe"}
-POINTS = {"1": "1 Very poor", "2": "2", "3": "3", "4": "4", "5": "5 Excellent"}
+POINTS = {"1": "Very poor", "2": "Poor", "3": "Fair", "4": "Good", "5": "Excellent"}
 SIDES = {"first": "A is better", "second": "B is better", "tie": "Neither"}
 _NO_ANSWER = "(No answer was given.)"
 _SPEAKERS = {"user": "Asked", "assistant": "Reply", "tool": "Tool's result"}
