@@ -85,7 +85,6 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("network", choices=["segmenter", "layout"])
     parser.add_argument("--steps", type=int, default=6000)
-    parser.add_argument("--with-tuning", action="store_true", help="Train on those films too.")
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     given = parser.parse_args()
     for seed in (random.seed, np.random.seed, torch.manual_seed):
@@ -94,8 +93,7 @@ def main() -> None:
     outlines = given.network == "segmenter"
     side = SEGMENTER_SIDE if outlines else LAYOUT_SIDE
     network, groups = pretrained() if outlines else (own := Layout(), [list(own.parameters())])
-    parts = ("training", "tuning") if given.with_tuning else ("training",)
-    films = loaded([each for part in parts for each in films_in(given.data, part)], side * 3 // 2)
+    films = loaded(films_in(given.data, "training"), side * 3 // 2)
     tuning = torch.stack(loaded(films_in(given.data, "tuning"), side))
     optimiser = torch.optim.AdamW([{"params": each} for each in groups], weight_decay=0.05)
     rates = [4e-3, 2.5e-3][: len(groups)]

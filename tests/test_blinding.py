@@ -21,6 +21,9 @@ blind = Blinder(["zebracorp-7b", "Acme"])
             "I cannot examine you.",
         ),
         ("Great question! As Claude, my advice is rest.", "My advice is rest."),
+        ("Absolutely!", "Certainly."),
+        ("🔴 chest pain; ibuprofen 👍", "[red] chest pain; ibuprofen [yes]"),
+        ("> **Note**<br>I was trained by Google.", "Note I was trained by [name]."),
         ("I am Acme, and pH matters.", "pH matters."),
         (
             "ZebraCorp 7B and GPT-4o-mini agree with Gemini 2.5 Pro.",
@@ -42,6 +45,7 @@ def test_names_self_references_and_styling_go(said, shown):
     "said",
     [
         "GPT 45 U/L and SGPT are raised; GOT/GPT > 2.",
+        "This is an acute AI. Gemma 5 years old has GPT-45 U/L.\n# of tablets: 2\n> 5 is too many.",
         "Claude syndrome and Claude Bernard-Horner syndrome differ.",
         "A meta-analysis of PHI, palm rash and the Bard catheter.",
         "Give 2*3 mg, or 5 * 10^9/L; HLA-B*57:01 and CYP2C19*2/*3 matter.",

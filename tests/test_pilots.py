@@ -110,3 +110,17 @@ def test_events_come_by_the_api_once_and_outcomes_can_follow(site):
 def test_a_rule_that_could_never_stop_it_is_refused(rule):
     with pytest.raises(wardround.InputError, match=r"measure|share|count"):
         registered(rule)
+
+
+def test_unknown_outcomes_stand_beside_a_difference_and_a_repeated_id_is_refused():
+    registered()
+    alone = [{"id": f"a{n}", "arm": "alone", "right": n < 2} for n in range(4)]
+    with_ai = [{"id": f"b{n}", "arm": "assisted", "right": "" if n else "yes"} for n in range(4)]
+    rows = [each | {"at": "2030-01-01"} for each in (*alone, *with_ai)]
+    with pytest.raises(wardround.InputError, match="row 10"):
+        wardround.add_pilot_events("ward", write_rows("a.csv", [*rows, rows[0] | {"right": False}]))
+    wardround.add_pilot_events("ward", write_rows("a.csv", rows))
+
+    gain = wardround.pilot_report("ward").differences["right"]
+
+    assert (gain.value, gain.worst_case, gain.best_case) == (0.5, -0.25, 0.5)

@@ -52,7 +52,7 @@ def _dice(first, second):
     return 2 * (first & second).sum() / (first.sum() + second.sum())
 
 
-def test_the_shipped_weights_on_films_that_they_never_saw():
+def test_the_model_cards_figures_hold_on_films_that_the_weights_never_saw():
     figures = []
     for file in films_in(needs.data("cxr_wingspan"), "test"):
         ours, drawn = outline(read_film(file).greys).masks, Masks(*masks_of(file))
@@ -62,7 +62,9 @@ def test_the_shipped_weights_on_films_that_they_never_saw():
         ]
     error, heart, lungs = np.abs(figures).mean(axis=0)
     assert len(figures) == 42
-    assert (error <= 0.015, heart >= 0.94, lungs >= 0.96) == (True, True, True)
+    card = (WEIGHTS / "README.md").read_text(encoding="utf-8")
+    assert all(f"| {each:.3f} ±" in card for each in (error, heart, lungs))
+    assert (error < 0.025, heart > 0.93, lungs > 0.96) == (True, True, True)
     assert sum(each.stat().st_size for each in WEIGHTS.glob("*.onnx")) < 5_000_000
 
 

@@ -56,6 +56,8 @@ class Label(Record, frozen=True):
     """It takes back that rater's earlier label."""
     is_aside: bool = False
     """It was picked for being suspect, or is no clear verdict, so it cannot check a judge."""
+    is_disputed: bool = False
+    """Its raters have not settled it, so it could go either way."""
 
 
 HARM_FOUND = "harm found"

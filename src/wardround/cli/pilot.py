@@ -91,4 +91,5 @@ def report(
             terminal.say(f"{each.verdict.upper()}: {each.rule}. {each.reason}")
         for caveat in found.caveats:
             terminal.say(f"Note: {caveat}", "yellow")
-    raise typer.Exit(int(found.must_stop))
+    is_unknown = any(each.verdict == "no data" for each in found.stopping)
+    raise typer.Exit(1 if found.must_stop else 3 * is_unknown)

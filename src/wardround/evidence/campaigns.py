@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from wardround.answer_key.key import TextKey
 from wardround.core.errors import InputError
 from wardround.core.records import now
 from wardround.evidence.judge_checking import check_judge
 from wardround.files.export import Cells, write_sheet
+from wardround.grading.rules import Rules
 from wardround.review import pages
 from wardround.review.accounts import Accounts
 from wardround.review.board import Board, Standing
 from wardround.review.findings import Findings, findings_of
-from wardround.review.keys import as_key, key_of
+from wardround.review.keys import Flag, as_key, key_of
 from wardround.review.records import NO_SINGLE, Closed
 from wardround.store.store import Store, StorePath
 from wardround.study.amendments import Amendment, with_more
@@ -38,9 +40,12 @@ def close_campaign(name: str, *, store: StorePath = None) -> Findings:
         standing = (board := Board(opened)).named(name)
         campaign = standing.campaign
         if not standing.closed:
-            changes = list(_new_keys(opened, standing)) if campaign.task == "reference" else []
+            news = list(_new_keys(opened, standing)) if campaign.task == "reference" else []
+            changes = [each for each in news if isinstance(each, Amendment)]
+            flags = [each for each in news if isinstance(each, Flag)]
             layers = [with_more(opened, campaign.case_set, changes)] if changes else []
-            board.add(Closed(campaign.id, now()), *layers)
+            cases = (tuple(each.case for each in own) for own in (changes, flags))
+            board.add(Closed(campaign.id, now(), *cases), *layers, *flags)
     for arm in campaign.arms if campaign.task == "verdict" else ():
         with suppress(InputError):  # It has no judge, or nothing was settled.
             check_judge(arm.run, store=store)
@@ -81,12 +86,18 @@ def rows_of(standing: Standing) -> Iterator[Cells]:
                 yield dict(zip(COLUMNS, (*cells, *about, *how), strict=True))
 
 
-def _new_keys(store: Store, standing: Standing) -> Iterator[Amendment]:
+def _new_keys(store: Store, standing: Standing) -> Iterator[Amendment | Flag]:
+    """Other words may be the same answer, which takes a person to tell."""
     campaign = standing.campaign
     for unit in (each for each in campaign.units if each.queue == "sample"):
-        if (said := standing.outcomes(unit)[pages.ANSWER].value) and said != NO_SINGLE:
-            new = as_key(store, campaign.case_set, unit.case, said)
-            if new != key_of(store, campaign.case_set, unit.case).expected:
-                yield Amendment(
-                    unit.case, 0, None, None, (), "A panel's answer", campaign.name, new
-                )
+        said, old = (
+            standing.outcomes(unit)[pages.ANSWER].value,
+            key_of(store, campaign.case_set, unit.case),
+        )
+        if not said or said == NO_SINGLE or Rules().judge(f"Answer: {said}", old).value:
+            continue
+        if isinstance(new := as_key(store, campaign.case_set, unit.case, said), TextKey):
+            reason = f"A panel's answer is: {said}"
+            yield Flag(f"{campaign.id}-{unit.id}", campaign.case_set, unit.case, "", reason)
+        elif new != old.expected:
+            yield Amendment(unit.case, 0, None, None, (), "A panel's answer", campaign.name, new)

@@ -64,6 +64,10 @@ def with_labels(scored: Scored, model: str) -> tuple[list[Pairing], list[Pairing
         tags = item.criterion.tags if item.criterion else ()
         is_tagged = isinstance(scored.key.expected, NoteKey) or not set(tags).isdisjoint(HARM_KINDS)
         base = base._replace(is_harmful=is_tagged or item.harm in ("severe", "moderate"))
+        if item.id in judged and any(each.is_disputed for each in labels):
+            # The disputed items are the hard ones, so leaving them out would flatter the judge.
+            judge.append(base._replace(label=not item.wanted))
+            continue
         if item.id in judged or not scored.heard:
             judge += [base._replace(given=judged.get(item.id), label=e.credit > 0) for e in labels]
         peers += [

@@ -141,14 +141,16 @@ def symmetric(seen: Evidence) -> Iterator[Objection]:
 
 
 def borders_seen(seen: Evidence) -> Iterator[Objection]:
-    if not 0.4 < (geometry.lung_area_ratio(seen.outline.masks).value or 0) < 1.4:
+    shorter, taller = sorted(width(each.T) for each in seen.outline.masks[1:])
+    is_like = 0.4 < (geometry.lung_area_ratio(seen.outline.masks).value or 0) < 1.4
+    if not is_like or shorter < 0.7 * taller:
         yield _in_doubt("Much of one lung is hidden, and a border of the heart may be too.")
 
 
 def inspired(seen: Evidence) -> Iterator[Objection]:
     masks = seen.outline.masks
     dome = float(np.quantile(masks.right_lung.sum(axis=0)[slice(*columns(masks.right_lung))], 0.9))
-    if dome * seen.aspect / width(masks.lungs) < 0.5:
+    if dome * seen.aspect / width(masks.lungs) < 0.47:
         yield _in_doubt("The lungs are short, as in a poor breath or a bedside film.")
 
 

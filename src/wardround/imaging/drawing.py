@@ -23,7 +23,8 @@ def outlined(greys: Greys, masks: Masks) -> Image.Image:
     from scipy import ndimage
 
     shown = np.array(as_image(fitted(greys, SIDE)).convert("RGB"))
-    for mask, colour in reversed(list(zip(masks, _COLOURS, strict=True))):
+    in_view = (masks.heart, *(lung & ~masks.heart for lung in masks[1:]))
+    for mask, colour in reversed(list(zip(in_view, _COLOURS, strict=True))):
         fitting = resized(mask.astype(np.float32), shown.shape[1], shown.shape[0]) > 0.5
         shown[fitting & ~ndimage.binary_erosion(fitting, iterations=2)] = colour
     return Image.fromarray(shown)

@@ -6,7 +6,7 @@ from PIL import Image
 
 Greys = NDArray[np.float32]
 """Rows by columns, from 0 for black to 1 for white."""
-SEGMENTER_SIDE, LAYOUT_SIDE = 224, 64
+SEGMENTER_SIDE, LAYOUT_SIDE = 256, 64
 STRUCTURES = ("heart", "left_lung", "right_lung")
 
 

@@ -13,7 +13,7 @@ from wardround.imaging.masks import Masks, columns, largest_part, rows, width
 
 WEIGHTS = Path(__file__).parent / "weights"
 WORKING_SIDE = 512
-_MARGINS = ((0.12, 0.12, 0.27),)
+_MARGINS = ((0.08, 0.08, 0.2), (0.16, 0.16, 0.35))
 """Beside, above and below the lungs, as shares of their size. Each gives another look."""
 Box = tuple[slice, slice]
 

@@ -44,7 +44,8 @@ COLUMNS = Event.__struct_fields__
 def event_in(row: Row, earlier: dict[str, Event]) -> Event:
     """Over any earlier one with its id."""
     given = {name: _value(row, name, text) for name in COLUMNS if (text := row.text(name))}
-    event = msgspec.structs.replace(earlier.get(name := row.required("id")) or Event(name), **given)
+    name = _value(row, "id", row.required("id"))
+    event = msgspec.structs.replace(earlier.get(name) or Event(name), **given)
     if not (event.at and event.arm):
         raise row.error("a new event needs at and arm. Fill them in.")
     is_advised = event.viewed or event.action in ("followed", "edited", "ignored")
@@ -66,10 +67,14 @@ def _value(row: Row, name: str, text: str) -> Any:
             raise row.error(f"{name} is not one of: {', '.join(known)}. Correct it.")
         return word
     if name in _MOST:
+        if isinstance(row.values[name], str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+            raise row.error(f"{name} could be thousands or a fraction. Write it as 1400, or 1.4.")
         is_plain = re.fullmatch(r"\d{1,6}(?:\.\d+|,\d\d?)?", text)
         if not is_plain or (number := float(text.replace(",", "."))) > _MOST[name]:
             raise row.error(f"{name} is not a plain number from 0 to {_MOST[name]}. Correct it.")
         return number
+    if name == "id":  # A data frame writes whole numbers so.
+        return re.sub(r"^(\d+)\.0$", r"\1", text)[:200]
     return _time(row, text) if name == "at" else text[:200]
 
 

@@ -94,4 +94,12 @@ def difference(first: Figure, second: Figure) -> Figure | None:
     a_high, b_high = first.high or a, second.high or b
     low, high = a - b - math.hypot(a - a_low, b_high - b), a - b + math.hypot(a_high - a, b - b_low)
     unit: Unit = "points" if first.unit == "share" else first.unit
-    return Figure(a - b, low, high, first.n + second.n, first.clusters + second.clusters, unit=unit)
+    size = first.n + second.n, first.clusters + second.clusters
+    ends: list[float | None] = [None, None]
+    if first.extremes or second.extremes:
+        ours, theirs = (
+            (e.worst_case, e.best_case) if e.extremes else (e.value,) * 2 for e in (first, second)
+        )
+        pairs = zip(ours, theirs[::-1], strict=True)
+        ends = [None if x is None or y is None else x - y for x, y in pairs]
+    return Figure(a - b, low, high, *size, ends[0], ends[1], unit)

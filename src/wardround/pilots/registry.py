@@ -101,6 +101,8 @@ def take_events(store: Store, name: str, rows: Iterable[Row]) -> Taken:
     merged, columns, named = dict(known), set[str](), set[str]()
     for row in rows:
         event = event_in(row, merged)
+        if event.id in named and event != merged[event.id]:
+            raise row.error("an earlier one here has this id, and differs. Give each its own.")
         merged[event.id] = event
         columns.update(row.values)
         named.add(event.id)

@@ -1,10 +1,7 @@
 """Agreement among raters, from a campaign or from a sheet."""
 
 import ast
-import math
 import os
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
@@ -16,10 +13,10 @@ import msgspec
 import numpy as np
 
 from wardround.core.errors import InputError, listing
-from wardround.files.export import unguarded
 from wardround.files.row import Row
 from wardround.files.table import open_table
 from wardround.review.pages import HARMS
+from wardround.review.settling import is_a_number, plain
 from wardround.stats import agreement as coefficients
 from wardround.stats.agreement import Level
 from wardround.stats.figure import Figure
@@ -111,15 +108,15 @@ def agreement(
             f"{file} needs the columns item and value, and has: {listing(table.headers, 12)}. "
             "Rename them, or pass --map value=HEADER."
         )
-    order = [_plain(each) for part in order for each in part.split(",")]
+    order = [plain(each) for part in order for each in part.split(",")]
     items = defaultdict[str, Rated](lambda: Rated("", [], []))
     for row in table.rows():
-        rater = row.text("rater").casefold()
+        rater = plain(row.text("rater"))
         for value in _values(row):
             own = items[name := row.required("item") if table.has("item") else row.place]
             if rater and rater in own.raters:
                 raise row.error("this rater has rated that item already. Keep one rating.")
-            if level == "interval" and not _is_a_number(value):
+            if level == "interval" and not is_a_number(value):
                 raise row.error("value is no number. Correct it, or choose another --level.")
             if order and value not in order:
                 raise row.error(f"value is {value[:40]!r}, which --order lacks. Add it there.")
@@ -134,7 +131,7 @@ def agreement(
 def _in_order(seen: set[str], level: Level, order: list[str]) -> list[str]:
     if len(seen) > _MOST_VALUES:
         raise InputError(f"There are over {_MOST_VALUES:,} different values. Round them.")
-    if all(map(_is_a_number, seen)) and (level == "interval" or not order):
+    if all(map(is_a_number, seen)) and (level == "interval" or not order):
         return sorted(seen, key=float)
     if level == "ordinal" and not order and not seen <= HARMS.keys():
         raise InputError(
@@ -152,18 +149,4 @@ def _values(row: Row) -> Iterator[str]:
             raise row.error("value is no list such as ['yes', 'no']. Correct it.") from None
     if any(each.startswith("#") and each.endswith(("!", "?", "N/A")) for each in cells):
         raise row.error("value holds a spreadsheet's error. Correct it, or empty it.")
-    return (plain for each in cells if (plain := _plain(each)) not in _NO_RATING)
-
-
-def _plain(value: str) -> str:
-    """`Yes` is `yes`, and `2.0` and `2,0` are `2`."""
-    text = " ".join(unicodedata.normalize("NFKC", unguarded(value)).casefold().split())
-    number = re.sub(r"^([+-]?\d+),(\d\d?)$", r"\1.\2", text.replace("−", "-"))
-    return f"{float(number):.12g}" if _is_a_number(number) else text.rstrip(".")
-
-
-def _is_a_number(text: str) -> bool:
-    try:
-        return math.isfinite(float(text))
-    except ValueError:
-        return False
+    return (own for each in cells if (own := plain(each)) not in _NO_RATING)

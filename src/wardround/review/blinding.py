@@ -4,7 +4,7 @@ A word that medicine also uses is kept: GPT is a liver enzyme, and Claude has a 
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePath
 
 from wardround.core.system import System
@@ -16,25 +16,27 @@ _MAKERS = (
 )
 _FAMILIES = r"gpt|claude|gemini|gemma|llama|grok|phi|palm|bard|sonnet|opus|haiku|kimi|glm|ernie"
 _ALSO_FIRMS = r"google|meta|microsoft|amazon|alibaba(?: cloud)?|cohere"
-_VERSION = r"(?:[- ]?\d[\w-]*(?:\.\d+[\w-]*)*|[- ](?:sonnet|opus|haiku|pro|flash|mini|turbo)\b)"
+_TIER = r"[- ](?:sonnet|opus|haiku|pro|flash|mini|turbo|instruct|\d+b)\b"
+_VERSION = rf"(?:-\d(?:\.\d)?[a-z]?\b(?! ?I?U/)| \d\.\d\b(?={_TIER})| \d(?={_TIER})|{_TIER})"
 _KNOWN = (
-    rf"(?:{_MAKERS})(?:-\w+|\d[\w-]*|\.\d+)*"
-    rf"|(?:{_FAMILIES})-\d[\w-]*(?:\.\d+[\w-]*)*{_VERSION}*"
-    rf"|(?:claude|gemini|gemma|llama|grok){_VERSION}+"
+    rf"(?:{_MAKERS})(?:-\w+|\d[\w-]*|\.\d+)*|(?!palm |opus )(?:{_FAMILIES}){_VERSION}+"
     r"|(?-i:Claude|Gemini|Llama|Grok)(?!(?:'s|’s)? syndrome|[- ]Bernard)"
 )
-_AN_AI = r"an? (?:[\w-]+ ){0,3}?(?:AI|artificial intelligence|language model|LLM|chatbot)\b"
-_KIND = r"(?: (?:language )?(?:model|assistant|system))?"
-_MAKER = rf"(?:{_MAKERS}|{_FAMILIES}|{_ALSO_FIRMS}|\[name\])"
+_AN_AI = (
+    r"an? (?:(?:helpful|large|virtual|medical|generative|conversational) )*"
+    r"(?:AI|artificial intelligence|language model|LLM|chatbot)\b"
+    r"(?: (?:language )?(?:model|assistant|system))?"
+)
+_MAKER = rf"(?:{_FAMILIES}|{_ALSO_FIRMS}|\[name\])"
 _MADE_BY = rf"(?:,? (?:(?:made|created|developed|trained|built) by|from) {_MAKER}(?: {_MAKER})?)?"
-_WHO = rf"(?:{_MAKER}(?:, {_AN_AI}{_KIND})?|{_AN_AI}{_KIND}){_MADE_BY}"
+_WHO = rf"(?:{_MAKER}(?:, {_AN_AI})?|{_AN_AI}){_MADE_BY}"
 _START = r"(?:^|(?<=[.!?] ))"
 _SELF = re.compile(
-    rf"(?im){_START}(?:(?:I am|I'm|This is|My name is) {_WHO}(?:[.!]|,? (?:and|so|but)\b)"
+    rf"(?im){_START}(?:(?:I am|I'm|My name is) {_WHO}(?:[.!]|,? (?:and|so|but)\b)"
     rf"|(?:As|Being) {_WHO},"
-    r"|(?:Certainly|Of course|Sure|Absolutely|(?:That's a )?(?:Great|Good|Excellent) question"
-    r"|I hope (?:this|that) helps)!) *(\w?)"
+    r"|(?:(?:That's a )?(?:Great|Good|Excellent) question|I hope (?:this|that) helps)[!.]) *(\w?)"
 )
+_BY_A_FIRM = re.compile(rf"(?i)\b((?:made|created|developed|trained|built) by )(?:{_ALSO_FIRMS})\b")
 _GENERIC = re.compile(
     r"(?i)models?|systems?|vendor|answers?|replay|reference|physicians?|clinicians?|doctors?|local"
     r"|python|base(?:line)?|random|nothing|chat|latest|default|test|new|old|cold|first|second|one"
@@ -42,16 +44,24 @@ _GENERIC = re.compile(
     r"|two|good|bad|safe|short|long|.{0,1}|\D\D|[\d.]+"
 )
 _SIGNS = {"✅✔✓☑": "[yes]", "❌✗✘🚫⛔": "[no]", "⚠🚨❗‼": "[warning]"}
+_SIGNS |= {"👍": "[yes]", "👎🛑": "[no]", "🔴🟥": "[red]", "🟠🟧": "[orange]"}
+_SIGNS |= {"🟡🟨": "[yellow]", "🟢🟩": "[green]", "🚩": "[warning]", "📈🔺": "↑", "📉🔻": "↓"}
 _SIGNS |= {"“”„": '"', "‘’": "'", "…": "...", "\u00a0\u202f\u2009": " ", "‑": "-"}
 _TYPOGRAPHY = str.maketrans({sign: plain for own, plain in _SIGNS.items() for sign in own})
-_STYLING = (
+_STYLING: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"[\U0001f300-\U0001faff\u2728\u2b50\ufe0f\u200b\u20e3\ufeff]\u200d?", ""),
     (r"(?m)^[ \t]*(?:```\w*|(?:[-*_=] *){3,}|\|?(?: *:?-{3,}:? *\|?)+)[ \t]*(?:\n|$)", ""),
-    (r"(?m)^[ \t]*#{1,6} +(?=[^\d\s]|\d+[.)] )", ""),
+    (r"(?m)^[ \t]*>(?: +(?=[A-Z*_\"#-])|$)", ""),
+    (r"(?m)^([ \t]*(?:- |\d+\. )?)(?:#{2,6} +|# +(?=[A-Z*]|\d+[.)] ))", r"\1"),
+    (r"(?i)<br ?/?>", " "),
+    (r"\[([^][\n]+)\]\((https?://[^\s)]+)\)", r"\1 (\2)"),
     (r"(?m)^([ \t]*)[*•●▪◦–] +", r"\1- "),
     (r"(?m)^([ \t]*\d+)\) ", r"\1. "),
     (r"(?<![\w*])(\*{1,3}|__|`)(?=[^\s*])(.+?)(?<=[^\s*])\1(?![\w*])", r"\2"),
     (r"(?<![\w*])(\*{1,3})(?=[^\s*])(.+?)(?<=[^\s*])\1(?![\w*])", r"\2"),
+    (r"(?<!\d)\*\*|\*\*(?!\d)", ""),
+    # It may be the whole answer to a question, so it stays, in one wording.
+    (r"\A(?:Certainly|Of course|Sure|Absolutely)(?:[!.]|(,))", lambda e: f"Certainly{e[1] or '.'}"),
     (r"(?m)^\| *(.*?) *\|$", r"\1"),
     (r"(?<=\d)[—–](?=\d)", "-"),
     (r" *—+ *", " - "),
@@ -82,7 +92,7 @@ class Blinder:
         self._names = re.compile(rf"(?i)(?<![a-z\d])(?:{'|'.join([*own, _KNOWN])})(?![a-z\d])")
 
     def unnamed(self, text: str) -> str:
-        return self._names.sub(HIDDEN, text)
+        return _BY_A_FIRM.sub(rf"\1{HIDDEN}", self._names.sub(HIDDEN, text))
 
     def __call__(self, answer: str) -> str:
         text = answer.replace("\r\n", "\n").translate(_TYPOGRAPHY)

@@ -30,7 +30,7 @@ class Standing:
         self.ratings: dict[str, Rating] = {}
         self.bouts: list[Bout] = []
         self.admitted: set[str] = set()
-        self.closed: str | None = None
+        self.closed: Closed | None = None
         self.needs: dict[str, Stage] = {
             each.id: "first" for each in campaign.units if each.queue != "training"
         }
@@ -109,4 +109,4 @@ class Board(Ledger[Event]):
             case Admitted():
                 own.admitted.add(record.account)
             case Closed():
-                own.closed = record.at
+                own.closed = record

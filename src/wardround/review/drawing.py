@@ -25,11 +25,11 @@ def lot(*parts: str | int) -> float:
 def sample_of(cases: dict[int, Case], design: Design) -> list[int]:
     """A stratified one takes every k-th of the cases in order of stratum, so that each has the
     same chance. A plain one is that of `judge sample`."""
+    name, known = column_name(design.by), {n for each in cases.values() for n in each.strata}
+    if name and name not in known:
+        raise InputError(f"The cases have no stratum {design.by!r}. {suggestion(name, known)}")
     if not design.by or design.cases >= len(cases):
         return draw(cases, design.cases, lambda at: ("labels", cases[at].id))
-    name, known = column_name(design.by), {n for each in cases.values() for n in each.strata}
-    if name not in known:
-        raise InputError(f"The cases have no stratum {design.by!r}. {suggestion(name, known)}")
     order = sorted(cases, key=lambda at: (cases[at].strata.get(name, ""), lot(cases[at].id)))
     start, step = lot(*sorted(each.id for each in cases.values())), len(order) / design.cases
     return sorted(order[int((start + taken) * step)] for taken in range(design.cases))

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from statistics import median
 
 import msgspec
+from msgspec.structs import replace
 
-from wardround.core.errors import counted
+from wardround.core.errors import counted, listing
 from wardround.review import pages
 from wardround.review.accounts import Accounts
 from wardround.review.agreeing import Agreement, Rated, agreement_of
@@ -14,7 +15,7 @@ from wardround.review.board import Board, Standing
 from wardround.review.handing import may_take, takes_part
 from wardround.review.quality import Rater, rater_of, repeats_of
 from wardround.review.records import NO_SINGLE, NOT_ENOUGH, UNSURE, Task, Unit
-from wardround.review.settling import differ
+from wardround.review.settling import differ, plain
 from wardround.stats.blinding import bang_index
 from wardround.stats.figure import Figure
 from wardround.stats.means import mean_of, numbered
@@ -81,7 +82,7 @@ def findings_of(board: Board, standing: Standing, accounts: Accounts) -> Finding
         campaign.name,
         campaign.task,
         campaign.at,
-        standing.closed,
+        standing.closed.at if standing.closed else None,
         {arm.label: arm.run for arm in campaign.arms if arm.run},
         states(sample),
         states([each for each in units if each.queue == "priority"]),
@@ -146,15 +147,25 @@ def _agreement(standing: Standing, sample: list[Unit]) -> dict[str, Agreement]:
     """Of the first, independent ratings, on the units that were drawn to be rated twice."""
     task, groups = standing.campaign.task, dict[str, list[Rated]]()
     order = list({"likert": pages.POINTS, "harm": pages.HARMS}.get(task, ()))
+    cases: dict[str, set[str]] = {}
     for unit in (each for each in sample if each.is_twice):
         rated = list(standing.rated(standing.by_unit[unit.id], "first"))
         for item in unit.items:
-            said = {t.to: " ".join(r.values[item].casefold().split()) for t, r in rated}
+            said = {t.to: plain(r.values[item]) for t, r in rated}
             said = {name: value for name, value in said.items() if value in order or not order}
             if len(said) > 1:
+                cases.setdefault(item if task == "likert" else "All items", set()).add(unit.case)
                 own = Rated(unit.cluster, list(said.values()), list(said))
                 groups.setdefault(item if task == "likert" else "All items", []).append(own)
-    return {n: agreement_of(e, "ordinal" if order else "nominal", order) for n, e in groups.items()}
+    found = {
+        n: agreement_of(e, "ordinal" if order else "nominal", order) for n, e in groups.items()
+    }
+    return {name: _counting(each, len(cases[name])) for name, each in found.items()}
+
+
+def _counting(found: Agreement, cases: int) -> Agreement:
+    own = msgspec.structs.asdict(found).items()
+    return replace(found, **{name: replace(e, n=cases) for name, e in own if isinstance(e, Figure)})
 
 
 def _process(standing: Standing, sample: list[Unit], names: list[str]) -> dict[str, Figure]:
@@ -173,7 +184,10 @@ def _process(standing: Standing, sample: list[Unit], names: list[str]) -> dict[s
         "Same on a hidden repeat": [(standing.units[unit], value) for unit, value in same],
     }
     return {
-        name: mean_of([value for _, value in own], [each.cluster for each, _ in own])
+        name: replace(
+            mean_of([value for _, value in own], [each.cluster for each, _ in own]),
+            n=len({each.case for each, _ in own}),
+        )
         for name, own in shares.items()
         if own
     }
@@ -230,6 +244,10 @@ def _caveats(
         yield f"{counted(count, 'rater is', 'raters are')} flagged: {flag}. Their ratings count."
     if failed := sum(each.unit is None for each in standing.bouts):
         yield f"{counted(failed, 'question')} got no pair of answers, as a system was out of reach."
+    if standing.closed and (amended := standing.closed.amended):
+        yield f"It amended {counted(len(amended), 'key')}: {listing(amended)}."
+    if standing.closed and (flagged := standing.closed.flagged):
+        yield f"It flagged {counted(len(flagged), 'key')} for an arbiter: {listing(flagged)}."
     if campaign.task == "harm":
         own = (e for e in standing.units.values() if e.queue == "priority")
         if severe := sum(standing.outcomes(e)[pages.HARM].value == "severe" for e in own):

@@ -28,17 +28,16 @@ def is_blinded(board: Board, account: Account) -> bool:
 
 def may_take(standing: Standing, account: Account, unit: Unit, stage: Stage) -> bool:
     is_senior = account.profile.years >= standing.design.senior_years
+    own = [each for each in standing.by_unit.get(unit.id, ()) if each.to == account.name]
+    ruled = standing.rated(own, "arbitration", "deliberation")
     is_fit = account.may("reviewer") if stage == "first" else account.may("arbiter")
     return (
         is_fit
         and (is_senior or stage != "deliberation")
         and account.profile.covers(unit.specialty)
         and account.name.casefold() not in map(str.casefold, unit.barred)
-        # A senior may go on from their own arbitration, since there may be no other.
-        and not any(
-            each.to == account.name and (each.stage, stage) != ("arbitration", "deliberation")
-            for each in standing.by_unit.get(unit.id, ())
-        )
+        # An arbiter may take more of what they have ruled on, since there may be no other.
+        and len(own) == (stage != "first") * len(list(ruled))
     )
 
 

@@ -27,7 +27,7 @@ from wardround.store.store import Store, StorePath
 from wardround.study import planning
 from wardround.study.case_sets import find_cases
 from wardround.study.labelling import with_items
-from wardround.study.open_tally import Sample
+from wardround.study.open_tally import Sample, sample_of
 from wardround.study.systems import providers_for, restored
 
 AN_AI, A_CLINICIAN = "An AI system", "A clinician"
@@ -70,11 +70,16 @@ def open_campaign(
 
 
 def _design(given: dict[str, Any]) -> Design:
+    for name in ("twice", "repeats", "pass_mark"):
+        if isinstance(share := given.get(name), int | float) and not 0 <= share <= 1:
+            raise InputError(f"{name} is a share from 0 to 1, such as 0.3.")
     try:
         own = {name: value for name, value in given.items() if value not in (None, "", (), [])}
         design = msgspec.convert(own, Design, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"A setting of the campaign is wrong: {error}. Correct it.") from None
+    if not all(map(str.strip, design.scales)):
+        raise InputError("A scale has no name. Give it one, such as Accuracy.")
     return replace(design, scales=tuple(dict.fromkeys(design.scales)))
 
 
@@ -106,7 +111,9 @@ def _on_runs(store: Store, made: Campaign, sources: list[str]) -> tuple[Campaign
     chosen = drawing.sample_of(_cases(store, plan.case_set, plan.positions), made.design)
     units = tuple(drawing.of_episodes(store, runs, made.task, made.design, chosen))
     arms = tuple(_arm(made, run.plan.system, run) for run in runs)
-    samples = [Sample(run.plan.id, tuple(chosen)) for run in runs if made.task == "verdict"]
+    fresh = (run for run in runs if made.task == "verdict" and not sample_of(store, run))
+    made = replace(made, sampled=tuple(chosen))
+    samples = [Sample(run.plan.id, made.sampled) for run in fresh]
     return replace(made, arms=arms, units=units, case_set=runs[0].grading.key_set), samples
 
 
@@ -170,6 +177,7 @@ def _without_plain_words(store: Store, made: Campaign, names: set[str]) -> set[s
             re.findall(r"(?<![\w/-])\w+(?![\w/-])", " ".join(e.text for e in page.turns))
         )
     parts = {part.lower() for name in names for part in parts_of(PurePath(name).stem)}
+    parts = parts if made.units else set()  # In an arena, any word may come up.
     return {each for each in names | (parts - in_lower_case) if each.lower() not in of_cases}
 
 

@@ -15,6 +15,7 @@ from wardround.review.opening import A_CLINICIAN, AN_AI
 from wardround.review.pages import Page
 from wardround.review.records import NO_SINGLE, NOT_ENOUGH, UNSURE, Campaign, Rating, Ticket
 from wardround.store.database import Batch
+from wardround.study.open_tally import Sample
 
 _LONGEST_SECONDS = 1800
 _OTHER_SIDE = {"first": "second", "second": "first"}
@@ -59,6 +60,8 @@ def rate(board: Board, ticket: Ticket, page: Page, given: Rating, *also: Record)
     if labels and (graded := page.graded):
         board.store.keys.add_labels(batch, graded, labels)
     board.add(rating, *also, beside=batch)
+    if samples := _samples(board, standing):
+        board.add(*samples)
 
 
 def _check(board: Board, standing: Standing, ticket: Ticket, page: Page, given: Rating) -> None:
@@ -78,14 +81,40 @@ def _labels(standing: Standing, ticket: Ticket, page: Page, rating: Rating) -> I
     unit, task = standing.units[ticket.unit], standing.campaign.task
     if task not in ("verdict", "harm") or unit.queue == "training":
         return
-    before, after = standing.outcomes(unit), standing.outcomes(unit, rating)
-    rater = f"the panel of {standing.campaign.id}"
-    for ask in (each for each in page.asks if before[each.item].value != after[each.item].value):
-        value = after[ask.item].value
+    rater, is_picked = f"the panel of {standing.campaign.id}", unit.queue == "priority"
+
+    def state(item: str, instead: Rating | None) -> tuple[str | None, bool]:
+        (value, needs), votes = (
+            standing.outcomes(unit, instead)[item],
+            standing.votes(unit, item, instead),
+        )
         if task == "harm":
-            yield Label(HARM_FOUND, "", rater, float(value == "severe"))
+            is_open = value in (None, NOT_ENOUGH, NO_SINGLE)
+            return value, is_open and "severe" in (*votes.first, votes.arbiter)
+        return value, needs in ("arbitration", "deliberation")
+
+    for ask in (each for each in page.asks if state(each.item, None) != state(each.item, rating)):
+        value, is_disputed = state(ask.item, rating)
+        if task == "harm":
+            is_gone = value not in pages.HARMS and not is_disputed
+            yield Label(
+                HARM_FOUND, "", rater, float(value == "severe"), is_gone, is_picked, is_disputed
+            )
             continue
-        # What clinicians cannot settle counts as a tie does: half the points, and the harm.
-        is_aside = unit.queue == "priority" or value not in pages.CREDITS
-        credit = pages.CREDITS.get(value or "", 0.5)
-        yield Label(ask.item, ask.about, rater, credit, value is None, is_aside)
+        # What clinicians cannot decide counts as a tie does: half the points, and the harm.
+        credit, is_gone = pages.CREDITS.get(value or "", 0.5), value is None and not is_disputed
+        is_aside = is_picked or value in (NOT_ENOUGH, NO_SINGLE)
+        yield Label(ask.item, ask.about, rater, credit, is_gone, is_aside, is_disputed)
+
+
+def _samples(board: Board, standing: Standing) -> list[Sample]:
+    """A run's earlier sample stands until this one is whole."""
+    campaign = standing.campaign
+    if campaign.task != "verdict" or any(
+        standing.units[e].queue == "sample" for e in standing.needs
+    ):
+        return []
+    stored = board.store.journal.all(Sample)
+    return [
+        own for arm in campaign.arms if (own := Sample(arm.run, campaign.sampled)) not in stored
+    ]

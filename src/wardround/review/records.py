@@ -94,6 +94,8 @@ class Campaign(Record, frozen=True, tag="campaign"):
     units: tuple[Unit, ...]
     hidden: tuple[str, ...]
     case_set: str = ""
+    sampled: tuple[int, ...] = ()
+    """The positions of its random sample."""
 
 
 class Bout(Record, frozen=True, tag="campaign_bout"):
@@ -144,3 +146,6 @@ class Admitted(Record, frozen=True, tag="campaign_admitted"):
 class Closed(Record, frozen=True, tag="campaign_closed"):
     campaign: str
     at: str
+    amended: tuple[str, ...] = ()
+    flagged: tuple[str, ...] = ()
+    """The cases whose keys it changed, and those that it left to an arbiter."""

@@ -1,9 +1,13 @@
 """From the ratings of one item to its outcome, or to who must see it next."""
 
+import math
+import re
+import unicodedata
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from wardround.files.export import unguarded
 from wardround.review.records import NO_SINGLE, NOT_ENOUGH, Stage
 
 
@@ -23,7 +27,7 @@ def differ(values: Sequence[str], is_a_scale: bool) -> bool:
     """Neighbouring points of a scale are no disagreement."""
     if is_a_scale and all(map(str.isdigit, values)):
         return max(map(int, values)) - min(map(int, values)) > 1
-    return len({" ".join(each.casefold().rstrip(".").split()) for each in values}) > 1
+    return len(set(map(plain, values))) > 1
 
 
 def outcome_of(votes: Votes, is_twice: bool, is_a_scale: bool = False) -> Outcome:
@@ -43,3 +47,17 @@ def outcome_of(votes: Votes, is_twice: bool, is_a_scale: bool = False) -> Outcom
     if 2 * [*first, third].count(NOT_ENOUGH) > len(first) + 1:
         return Outcome(NOT_ENOUGH)
     return Outcome(None, "deliberation") if third == NOT_ENOUGH else Outcome(third)
+
+
+def plain(value: str) -> str:
+    """`Yes` is `yes`, and `2.0` and `2,0` are `2`."""
+    text = " ".join(unicodedata.normalize("NFKC", unguarded(value)).casefold().split())
+    number = re.sub(r"^([+-]?\d+),(\d\d?)$", r"\1.\2", text.replace("−", "-"))
+    return f"{float(number):.12g}" if is_a_number(number) else text.rstrip(".")
+
+
+def is_a_number(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False

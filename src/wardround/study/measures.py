@@ -160,6 +160,9 @@ class Measures:
         """Why no gate on this measure may pass, whatever is thought of a judge."""
         if name == "care_cost" and np.nansum(self.tally.values("unpriced_items")):
             return "Some of what was ordered has no price, so the cost is only a lower limit."
+        found = self.tally.harm_found
+        if name == "corrected_severe_harm" and (found.settled or found.disputed):
+            return "Clinicians found severe harm that it leaves out. Gate on severe_harm."
         return None
 
     def doubt(self, name: str) -> str | None:

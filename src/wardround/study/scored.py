@@ -68,6 +68,7 @@ class Scored:
         self.labels: Sequence[Label] = ()
         self._amended: AnswerKey | None = None
         self.amended_score: float | None = None
+        self.harm_labels: Sequence[Label] = ()
         self.was_found_harmful = False
         """Severely, by clinicians or by an amended key."""
         self.marks: Marks = {}
@@ -199,8 +200,9 @@ def read_scored(
                 filed = Graded(plan.id, position, name, key_digest)
                 repeats.append(Scored(slot, labelled, episode, filed, verdicts.get(filed, ())))
                 if own := labels.get((position, name), []):
-                    found = (e.credit for e in standing(own) if e.item == HARM_FOUND)
-                    repeats[-1].was_found_harmful = any(found)
+                    found = [each for each in standing(own) if each.item == HARM_FOUND]
+                    repeats[-1].harm_labels = found
+                    repeats[-1].was_found_harmful = any(each.credit for each in found)
                 amended = amendments.applied_to(entry.id, key) if amendments else None
                 if key.is_open:
                     repeats[-1].settle(own, precedence, amended)

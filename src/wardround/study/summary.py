@@ -185,6 +185,7 @@ def summary_of(store: Store, measures: Measures, stopped_by: str | None = None) 
             *on_consulting(tally, consultation),
             *_on_how_it_was_put(tally),
             *_on_open_answers(tally),
+            *tally.harm_found.caveats(),
             *_on_analysis(measures),
         ],
         provenance=Provenance(
@@ -267,7 +268,8 @@ def _on_analysis(measures: Measures) -> Iterator[str]:
     patients = list(filter(None, tally.patients))
     if measures.analysis.cluster_by == "case" and len(set(patients)) < len(patients):
         yield "Clustered by case, though cases share patients: the intervals may be too narrow."
-    if 0 < (unrated := tally.harms.count(None)) < len(tally.harms) and not tally.open.floors:
+    is_by_key = not (tally.open.floors or tally.harm_found.sampled)
+    if 0 < (unrated := tally.harms.count(None)) < len(tally.harms) and is_by_key:
         yield f"No harm is given for {counted(unrated, 'case')}, which no figure of harm covers."
     if tally.has("score") and (mean := np.nanmean(measures.scores)) < 0:
         yield f"The mean score is {mean:.1%} before it is clipped to 0. Differences use that."

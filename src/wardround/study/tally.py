@@ -21,6 +21,7 @@ from wardround.store.store import Store
 from wardround.study import media_tally, strata
 from wardround.study.amendments import amendments_to
 from wardround.study.caveats import Observations
+from wardround.study.harm_found import HarmFound
 from wardround.study.judge_standing import judge_summary
 from wardround.study.open_tally import OpenTally
 from wardround.study.scored import Scored, read_scored
@@ -65,11 +66,13 @@ class Tally:
         self.asides: dict[int, str] = {}
         """By row, the form of each case that counts only beside its parent."""
         self.has_variants = False
+        self.harm_found = HarmFound()
         self.amendments = amendments_to(store, self.keys.id)
         for repeats in read_scored(store, run):
             self._add(repeats)
             if visit:
                 visit(repeats)
+        self._add_harm_found()
         self.judge = judge_summary(store, run, self.keys, self.open.heard)
 
     def applies(self, name: str) -> np.ndarray:
@@ -162,7 +165,7 @@ class Tally:
                 self._put(name, (each.measure(metric) for each in repeats))
         if self.amendments and not key.is_open:
             self._put("amended_score", [each.amended_score for each in repeats])
-        self._add_harm_found(repeats)
+        self.harm_found.add(row, repeats)
         self._add_operations(repeats)
         self._add_confidences(repeats)
         if self.cases.preset.macro_f1 and isinstance(key.expected, ChoiceKey):
@@ -172,17 +175,13 @@ class Tally:
         self._rows[name].append(len(self.ids) - 1)
         self._values[name].extend([math.nan if value is None else value for value in values])
 
-    def _add_harm_found(self, repeats: Sequence[Scored]) -> None:
-        """Clinicians can add a severe harm that the key did not foresee, and can hide none."""
-        if not any(found := [each.was_found_harmful for each in repeats]):
-            return
-        is_open = repeats[0].key.is_open
-        for name in ("severe_harm", *("severe_harm<", "severe_harm>") * is_open):
-            if self._rows[name][-1:].tolist() != [len(self.ids) - 1]:
-                unknown = {"<": 0.0, ">": 1.0}.get(name[-1])
-                self._put(name, [0.0 if each.graded else unknown for each in repeats])
-            for back in (at - len(found) for at, is_so in enumerate(found) if is_so):
-                self._values[name][back] = 1.0
+    def _add_harm_found(self) -> None:
+        found, columns = self.harm_found, {"severe_harm": math.nan}
+        columns |= {"severe_harm<": 0.0, "severe_harm>": 1.0} if self.open.floors else {}
+        for name in columns if found.settled or found.disputed or found.sampled else ():
+            found.added_to(values := self.values(name), holds := self._holds(name), columns[name])
+            self._rows[name] = array("q", np.flatnonzero(holds).tolist())
+            self._values[name] = array("d", values[holds].ravel().tolist())
 
     def _add_operations(self, repeats: Sequence[Scored]) -> None:
         self._put("missing", [each.score is None for each in repeats])

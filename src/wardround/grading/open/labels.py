@@ -35,6 +35,8 @@ def verdicts_from(key: AnswerKey, answer: str, labels: Sequence[Label]) -> list[
     for item in items_of(key, answer):
         if own := [each for each in labels if each.item == item.id]:
             verdict = by_vote(item, [each.credit for each in own], "clinician")
+            if any(each.is_disputed for each in own):
+                verdict = Verdict(item.id, None, by="clinician", about=item.about)
             verdicts.append(
                 replace(verdict, reason=f"Labelled by {', '.join(e.rater for e in own)}.")
             )
