@@ -44,4 +44,4 @@ class HarmFound:
         if self.settled:
             yield f"Clinicians found severe harm in {counted(len(self.settled), 'episode')}."
         if waiting := len(self.disputed) + self.disputed_verdicts:
-            yield f"Clinicians have not settled {counted(waiting, 'item')}. Each is unknown till then."
+            yield f"Clinicians have not settled {counted(waiting, 'item')}. Each is unknown."

@@ -8,6 +8,8 @@ from wardround.answer_key.key import LABELLED, AnswerKey
 from wardround.answer_key.verdict import Label, Verdict
 from wardround.grading.open.items import by_vote, items_of
 
+_DISPUTED = "It waits for an arbiter, and no judge can settle it."
+
 
 def labels_on(key: AnswerKey, answer: str, added: Sequence[Label]) -> list[Label]:
     """Each rater's last on each item, from the case set and from sheets."""
@@ -36,8 +38,11 @@ def verdicts_from(key: AnswerKey, answer: str, labels: Sequence[Label]) -> list[
         if own := [each for each in labels if each.item == item.id]:
             verdict = by_vote(item, [each.credit for each in own], "clinician")
             if any(each.is_disputed for each in own):
-                verdict = Verdict(item.id, None, by="clinician", about=item.about)
+                verdict = Verdict(item.id, None, by="clinician", about=item.about, reason=_DISPUTED)
             verdicts.append(
-                replace(verdict, reason=f"Labelled by {', '.join(e.rater for e in own)}.")
+                replace(
+                    verdict,
+                    reason=verdict.reason or f"Labelled by {', '.join(e.rater for e in own)}.",
+                )
             )
     return verdicts
