@@ -1,5 +1,6 @@
 """Which unit each person gets next."""
 
+import random
 import secrets
 import time
 from collections.abc import Iterator
@@ -117,7 +118,7 @@ class Hander:
         key, since = (standing.campaign.id, account.name), time.time() - HELD_SECONDS
         if key not in self._orders:
             self._orders[key] = list(standing.campaign.units)
-            secrets.SystemRandom().shuffle(self._orders[key])
+            random.Random(secrets.randbits(128)).shuffle(self._orders[key])
         for unit in self._orders[key]:
             if (stage := standing.needs.get(unit.id)) and may_take(standing, account, unit, stage):
                 tickets = [e for e in standing.by_unit.get(unit.id, ()) if e.stage == stage]

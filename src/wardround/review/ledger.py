@@ -28,7 +28,8 @@ class Ledger(ABC, Generic[E]):
     def catch_up(self) -> None:
         """With what other commands have added."""
         for serial, body in self.store.journal.since(self._serial, self._tags):
-            self.take(self._decoder.decode(body))
+            if body:
+                self.take(self._decoder.decode(body))
             self._serial = serial
 
     def add(self, *records: Record, beside: Batch | None = None) -> None:

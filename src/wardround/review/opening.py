@@ -170,7 +170,7 @@ def _with_names(store: Store, made: Campaign) -> Campaign:
 def _without_plain_words(store: Store, made: Campaign, names: set[str]) -> set[str]:
     """A name that the cases use is clinical content. So is a part of one that is written small."""
     of_cases, in_lower_case = set[str](), set[str]()
-    for page in (pages.page_of(store, made, unit) for unit in made.units if names):
+    for page in pages.pages_of(store, made, made.units) if names else ():
         asked = " ".join(each.text for each in page.case)
         of_cases.update(re.findall(r"\w+", asked.lower()))
         in_lower_case.update(

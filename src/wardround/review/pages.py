@@ -1,6 +1,6 @@
 """What a reviewer is shown of a unit. Nothing else may reach their browser."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +11,7 @@ from wardround.core.messages import Media, Message, Reply
 from wardround.core.run import Run
 from wardround.grading.open.items import items_of
 from wardround.review.blinding import Blinder
-from wardround.review.records import Arm, Campaign, Exchange, Unit
+from wardround.review.records import Campaign, Exchange, Unit
 from wardround.store.keys import Graded
 from wardround.store.store import Store
 from wardround.study.scored import Scored, read_scored
@@ -56,18 +56,28 @@ class Page(NamedTuple):
         return sum(len(each.text.split()) for each in self.turns)
 
 
-def scored_of(store: Store, arm: Arm, unit: Unit) -> Scored:
-    run = store.runs.get(arm.run)
-    pinned = Run(run.plan, (arm.grading or run.grading,))
-    return next(read_scored(store, pinned, [unit.position]))[unit.repeat]
-
-
 def case_of(store: Store, case_set: str, position: int) -> Case:
     return msgspec.json.decode(store.sets.case_bytes(case_set, [position])[0], type=Case)
 
 
-def page_of(store: Store, campaign: Campaign, unit: Unit) -> Page:
+def pages_of(store: Store, campaign: Campaign, units: Sequence[Unit]) -> Iterator[Page]:
+    """Many together cost little more than one."""
+    scored: dict[tuple[int, int], list[Scored]] = {}
+    for at, arm in enumerate(campaign.arms):
+        if arm.grading and (
+            own := sorted({e.position for e in units if at in e.arms and not e.text})
+        ):
+            pinned = Run(store.runs.get(arm.run).plan, (arm.grading,))
+            scored |= {(at, e[0].slot.position): e for e in read_scored(store, pinned, own)}
     blind = Blinder(campaign.hidden)
+    for unit in units:
+        every = [scored[at, unit.position][unit.repeat] for at in unit.arms if not unit.text]
+        yield _page(store, campaign, unit, every, blind)
+
+
+def _page(
+    store: Store, campaign: Campaign, unit: Unit, every: list[Scored], blind: Blinder
+) -> Page:
     if unit.text:
         own = store.journal.kept(unit.text, Exchange)
         answers = [[Turn("Reply", blind(each) or _NO_ANSWER)] for each in own.answers]
@@ -75,7 +85,6 @@ def page_of(store: Store, campaign: Campaign, unit: Unit) -> Page:
         return Page([Turn("Asked", own.question)], answers, asks)
     if campaign.task == "reference":
         return of_a_case(case_of(store, campaign.case_set, unit.position))
-    every = [scored_of(store, campaign.arms[at], unit) for at in unit.arms]
     opening = (turn for each in every[0].episode.steps[0].messages for turn in _turns(each, None))
     asks = [ask_for(campaign, item) for item in unit.items]
     if campaign.task == "verdict":

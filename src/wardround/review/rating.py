@@ -83,18 +83,19 @@ def _labels(standing: Standing, ticket: Ticket, page: Page, rating: Rating) -> I
         return
     rater, is_picked = f"the panel of {standing.campaign.id}", unit.queue == "priority"
 
-    def state(item: str, instead: Rating | None) -> tuple[str | None, bool]:
-        (value, needs), votes = (
-            standing.outcomes(unit, instead)[item],
-            standing.votes(unit, item, instead),
-        )
-        if task == "harm":
-            is_open = value in (None, NOT_ENOUGH, NO_SINGLE)
-            return value, is_open and "severe" in (*votes.first, votes.arbiter)
-        return value, needs in ("arbitration", "deliberation")
+    def states(instead: Rating | None) -> dict[str, tuple[str | None, bool]]:
+        """Each item's outcome, and whether it is in dispute."""
+        found = {}
+        for item, (value, needs) in standing.outcomes(unit, instead).items():
+            found[item] = value, needs in ("arbitration", "deliberation")
+            if task == "harm":
+                votes, is_open = standing.votes(unit, item, instead), value not in pages.HARMS
+                found[item] = value, is_open and "severe" in (*votes.first, votes.arbiter)
+        return found
 
-    for ask in (each for each in page.asks if state(each.item, None) != state(each.item, rating)):
-        value, is_disputed = state(ask.item, rating)
+    before, after = states(None), states(rating)
+    for ask in (each for each in page.asks if before[each.item] != after[each.item]):
+        value, is_disputed = after[ask.item]
         if task == "harm":
             is_gone = value not in pages.HARMS and not is_disputed
             yield Label(

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
@@ -49,6 +50,7 @@ def outcome_of(votes: Votes, is_twice: bool, is_a_scale: bool = False) -> Outcom
     return Outcome(None, "deliberation") if third == NOT_ENOUGH else Outcome(third)
 
 
+@lru_cache(maxsize=1024)
 def plain(value: str) -> str:
     """`Yes` is `yes`, and `2.0` and `2,0` are `2`."""
     text = " ".join(unicodedata.normalize("NFKC", unguarded(value)).casefold().split())

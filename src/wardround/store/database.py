@@ -73,9 +73,9 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
-    def read(self, query: sql.Executable) -> Sequence[Any]:
+    def read(self, query: sql.Executable, values: dict[str, Any] | None = None) -> Sequence[Any]:
         with self.reporting_faults(), self._engine.connect() as connection:
-            return connection.execute(query).all()
+            return connection.execute(query, values).all()
 
     def read_payloads(self, table: sql.Table, digests: Iterable[str]) -> Payloads:
         query = sql.select(table.c.digest, table.c.body)

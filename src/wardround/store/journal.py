@@ -1,6 +1,7 @@
 """What was done with the runs: studies registered and run, reports written, decisions made."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import TypeVar
 
 import msgspec
@@ -34,13 +35,9 @@ class Journal:
         rows = self._database.read(query.order_by(journal.c.serial))
         return [msgspec.json.decode(body, type=kind) for (body,) in rows]
 
-    def since(self, serial: int, kinds: Collection[str]) -> list[tuple[int, bytes]]:
-        """For a reader that keeps up with them."""
-        query = sql.select(journal.c.serial, journal.c.body).order_by(journal.c.serial)
-        rows = self._database.read(
-            query.where(journal.c.serial > serial, journal.c.kind.in_(kinds))
-        )
-        return [(number, body) for number, body in rows]
+    def since(self, serial: int, kinds: Collection[str]) -> list[tuple[int, bytes | None]]:
+        """For a reader that keeps up with them. Those of other kinds come without their bodies."""
+        return list(self._database.read(_later(frozenset(kinds)), {"after": serial}))
 
     @staticmethod
     def keep(batch: Batch, text: Record) -> str:
@@ -53,3 +50,11 @@ class Journal:
     def all_kept(self, names: Sequence[str], kind: type[R]) -> list[R]:
         bodies = self._database.read_payloads(key_payloads, names)
         return [msgspec.json.decode(bodies[name], type=kind) for name in names]
+
+
+@cache
+def _later(kinds: frozenset[str]) -> sql.Executable:
+    """It is made once, since the web app asks before every request."""
+    body = sql.case((sql.or_(*(journal.c.kind == each for each in sorted(kinds))), journal.c.body))
+    query = sql.select(journal.c.serial, body).where(journal.c.serial > sql.bindparam("after"))
+    return query.order_by(journal.c.serial)

@@ -20,6 +20,7 @@ from wardround.store.schema import case_payloads, case_sets, cases, imports
 class SetStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._ids: dict[str, list[str]] = {}
 
     def all(self) -> list[CaseSet]:
         """In order of their latest import."""
@@ -40,8 +41,11 @@ class SetStore:
         return msgspec.json.decode(body, type=CaseSet)
 
     def case_ids(self, set_id: str) -> list[str]:
-        query = sql.select(cases.c.id).where(cases.c.case_set == set_id).order_by(cases.c.position)
-        return [case_id for (case_id,) in self._database.read(query)]
+        if not self._ids.get(set_id):
+            query = sql.select(cases.c.id).where(cases.c.case_set == set_id)
+            rows = self._database.read(query.order_by(cases.c.position))
+            self._ids[set_id] = [case_id for (case_id,) in rows]
+        return list(self._ids[set_id])
 
     def case_bytes(self, set_id: str, positions: Sequence[int]) -> list[bytes]:
         query = sql.select(cases.c.position, cases.c.payload).where(cases.c.case_set == set_id)

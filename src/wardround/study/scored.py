@@ -177,12 +177,15 @@ def read_scored(
     plan, grading = run.plan, run.grading
     ids = store.sets.case_ids(plan.case_set)
     # Corrected keys ask the same questions, and bring their own patients and strata.
-    places = {case_id: place for place, case_id in enumerate(store.sets.case_ids(grading.key_set))}
+    others = store.sets.case_ids(grading.key_set) if grading.key_set != plan.case_set else []
+    places = {case_id: place for place, case_id in enumerate(others)}
     precedence = (grading.panel or Panel()).precedence
     amendments = amendments_to(store, grading.key_set)
     for page in pages(positions or plan.positions, max(1, PAGE // plan.repeats)):
         page_ids = [ids[position] for position in page]
-        cases = store.sets.case_bytes(grading.key_set, [places[each] for each in page_ids])
+        cases = store.sets.case_bytes(
+            grading.key_set, [places[e] for e in page_ids] if places else page
+        )
         keys = store.keys.key_bytes(grading.key_set, page_ids)
         episodes = store.episodes.read(plan.id, page)
         verdicts = store.keys.verdicts(plan.id, page, grader_id(grading))

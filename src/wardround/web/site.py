@@ -42,7 +42,7 @@ class Site:
 
     def _read_page(self, campaign: str, unit: str) -> pages.Page:
         standing = self.board.campaigns[campaign]
-        return pages.page_of(self.store, standing.campaign, standing.units[unit])
+        return next(pages.pages_of(self.store, standing.campaign, [standing.units[unit]]))
 
 
 class Visit:
