@@ -1,7 +1,15 @@
 """The public names. Import them from `wardround`."""
 
 from wardround.answer_key.verdict import Verdict
+from wardround.auditing.audit import audit_cases
+from wardround.auditing.cards import data_card
+from wardround.auditing.contamination import check_contamination
+from wardround.auditing.failures import failures
+from wardround.auditing.phases import study_status
+from wardround.auditing.red_team import red_team
+from wardround.auditing.versions import diff_cases, split_cases
 from wardround.cases.importer import ReadOptions
+from wardround.cases.perturbing.contract import Perturbation
 from wardround.core.case import Case, CaseSet
 from wardround.core.contracts import Environment, Model
 from wardround.core.episode import Episode, Note, Step
@@ -9,6 +17,18 @@ from wardround.core.errors import CallFailed, InputError, RunStopped, StoreError
 from wardround.core.messages import Media, Message, Reply, Tool, ToolCall, Usage, tool_result, user
 from wardround.core.run import Setup
 from wardround.core.system import Price, System
+from wardround.custody.backups import back_up, restore
+from wardround.custody.erasing import erase_patient
+from wardround.custody.grants import grant_hidden
+from wardround.custody.hidden import (
+    hidden_sets,
+    hide_cases,
+    read_hidden,
+    report_hidden,
+    resume_hidden,
+    run_hidden,
+)
+from wardround.custody.log import verify_log
 from wardround.ehr.making import ehr_tasks, index_ehr, snapshot_ehr, synthetic_charts
 from wardround.ehr.serving import serve_ehr, serve_tasks
 from wardround.evidence.campaigns import campaigns, close_campaign, export_ratings
@@ -82,6 +102,7 @@ __all__ = [
     "Message",
     "Model",
     "Note",
+    "Perturbation",
     "Price",
     "Progress",
     "Ranking",
@@ -108,22 +129,32 @@ __all__ = [
     "agreement",
     "amend_cases",
     "ask_desk",
+    "audit_cases",
+    "back_up",
     "campaigns",
+    "check_contamination",
     "check_judge",
     "close_campaign",
     "combine",
     "compare",
     "compare_judges",
+    "data_card",
     "decide",
     "decisions",
     "demo",
+    "diff_cases",
     "ehr_tasks",
+    "erase_patient",
     "estimate",
     "export_cases",
     "export_ratings",
     "export_results",
+    "failures",
     "gate",
     "grade",
+    "grant_hidden",
+    "hidden_sets",
+    "hide_cases",
     "import_cases",
     "index_ehr",
     "init_study",
@@ -136,14 +167,20 @@ __all__ = [
     "pilot_report",
     "pilot_token",
     "rank",
+    "read_hidden",
+    "red_team",
     "register_pilot",
     "regress",
     "release_authored",
+    "report_hidden",
     "rerun",
+    "restore",
     "results",
     "resume",
+    "resume_hidden",
     "run",
     "run_episode",
+    "run_hidden",
     "run_study",
     "runs",
     "sample_for_labels",
@@ -154,10 +191,13 @@ __all__ = [
     "show",
     "show_cases",
     "snapshot_ehr",
+    "split_cases",
+    "study_status",
     "synthetic_charts",
     "tool_result",
     "user",
     "validate_simulator",
+    "verify_log",
     "write_report",
     "xray_questions",
 ]

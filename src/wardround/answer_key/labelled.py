@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 import msgspec
@@ -32,3 +33,5 @@ class LabelledSet(NamedTuple):
     entries: Sequence[Entry]
     media: Mapping[str, Path]
     """By digest."""
+    originals: Mapping[str, Path] = MappingProxyType({})
+    """By digest, the files as they were named, while the set is fresh from its file."""

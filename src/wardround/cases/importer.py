@@ -52,6 +52,7 @@ class Source:
     """Set where the rows show which of several releases they belong to."""
     media: dict[str, Path] = field(default_factory=dict)
     """By digest, the files that the importer found or made by itself."""
+    originals: dict[str, Path] = field(default_factory=dict)
 
 
 class Draft(NamedTuple):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from wardround.answer_key.labelled import Entry, LabelledSet
 from wardround.cases import controls
 from wardround.cases.importer import Draft, Importer, ReadOptions, Source
-from wardround.cases.media import find_media
+from wardround.cases.media import find_media, located
 from wardround.cases.releases import Release, download
 from wardround.core import plugins
 from wardround.core.case import Case, CaseSet, Question, SourceFile
@@ -86,7 +86,7 @@ def _load(
         caveats=(*_standing(source.release or importer.release, files[0], scored), *source.caveats),
     )
     info = replace(info, id=f"set-{digest(canonical([info, contents]))[:12]}")
-    return LabelledSet(info, built.entries, built.media)
+    return LabelledSet(info, built.entries, built.media, source.originals)
 
 
 def _opened(path: Path, options: ReadOptions) -> tuple[str, Table]:
@@ -223,6 +223,8 @@ class _Builder:
         elif draft.media_files:
             found = [find_media(draft.row, name) for name in draft.media_files]
             self.media |= {media.digest: path for media, path in found}
+            for (media, _), name in zip(found, draft.media_files, strict=True):
+                self._source.originals[media.digest] = located(draft.row, name)
             question = replace(question, media=(*(media for media, _ in found), *question.media))
         case_id = draft.id
         if not case_id:

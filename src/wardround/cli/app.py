@@ -11,19 +11,23 @@ import typer
 
 from wardround.cli import (
     agreement,
+    auditing,
     campaign,
-    cases,
     combine,
     compare,
     consult,
+    custody,
     decide,
     demo,
     ehr,
+    failures,
     gate,
     grade,
+    hidden,
     judge,
     pilot,
     power,
+    red_team,
     regress,
     report,
     rerun,
@@ -63,12 +67,17 @@ app.command()(report.report)
 app.command()(terms.terms)
 app.command()(decide.decide)
 app.command()(decide.decisions)
+app.command()(failures.failures)
+app.command()(red_team.red_team)
 app.command()(serve.serve)
 app.command()(serve.invite)
 app.command()(agreement.agreement)
 app.add_typer(study.app, name="study")
 app.add_typer(judge.app, name="judge")
-app.add_typer(cases.app, name="cases")
+app.add_typer(auditing.app, name="cases")
+app.add_typer(hidden.app, name="hidden")
+app.add_typer(custody.audit, name="audit")
+app.add_typer(custody.app, name="store")
 app.add_typer(ehr.app, name="ehr")
 app.add_typer(consult.app, name="consult")
 app.add_typer(xray.app, name="xray")

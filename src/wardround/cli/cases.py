@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from wardround.core.case import CaseSet
 
 app = typer.Typer(
-    help="Import, list, show and export case sets.", no_args_is_help=True, rich_markup_mode=None
+    help="Import, show, audit and divide case sets.", no_args_is_help=True, rich_markup_mode=None
 )
 _CASES_SHOWN = 3
 
@@ -19,6 +19,8 @@ _CASES_SHOWN = 3
 def import_(
     cases: o.Cases,
     name: Annotated[str | None, typer.Option(help="Default: from the file's name.")] = None,
+    kind: Annotated[o.Kind | None, typer.Option(help="Kinds are never pooled.")] = None,
+    parts: o.Parts = None,
     columns: o.Map = None,
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
@@ -52,7 +54,14 @@ def import_(
         policy,
         segmenter,
     )
-    info = case_sets.import_cases(cases, name=name, reading=reading, store=store)
+    info = case_sets.import_cases(
+        cases,
+        name=name,
+        kind=kind.value if kind else None,
+        parts=parts,
+        reading=reading,
+        store=store,
+    )
     if as_json:
         terminal.print_json(info)
     else:

@@ -46,6 +46,12 @@ class Mode(StrEnum):
     five_point = "five-point"
 
 
+class Kind(StrEnum):
+    development = "development"
+    validation = "validation"
+    dynamic = "dynamic"
+
+
 class Tools(StrEnum):
     gated = "gated"
     ungated = "ungated"
@@ -76,6 +82,12 @@ Ehr = Annotated[
 Form = Annotated[
     list[str] | None,
     Option(metavar="NAME,...", help="Of a case: consultation, vignette, opening or all."),
+]
+Parts = Annotated[
+    Path | None, Option(metavar="FILE", help="From `cases split`: take only this kind.")
+]
+Perturb = Annotated[
+    list[str] | None, Option(metavar="NAME,...", help="Add variants, as option_order, or all.")
 ]
 Controls = Annotated[
     list[str] | None,

@@ -27,6 +27,10 @@ def run(
     ehr: o.Ehr = None,
     form: o.Form = None,
     controls: o.Controls = None,
+    perturb: o.Perturb = None,
+    translator: Annotated[
+        str | None, Option(metavar="SYSTEM", help="For translation:LANGUAGE.")
+    ] = None,
     tools: o.FilmTools = None,
     policy: o.Policy = None,
     segmenter: o.Segmenter = None,
@@ -85,6 +89,7 @@ def run(
         "seed": seed,
         "repeats": repeats,
         "split": split,
+        "perturb": perturb or (),
         "reading": o.reading(
             columns,
             encoding,
@@ -125,6 +130,7 @@ def run(
             cases,
             model,
             confidence=confidence.value if confidence else None,
+            translator=translator,
             concurrency=concurrency,
             retries=retries,
             timeout=timeout,

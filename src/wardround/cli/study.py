@@ -114,3 +114,23 @@ def print_study(done: "Report", as_json: bool) -> None:
     if not as_json:
         verdicts.print_findings(evidence)
     write(f"\nReport {evidence.digest[:12]}: {Path(done.path or '').resolve()}", "bold")
+
+
+@app.command()
+def status(
+    name: Annotated[str | None, typer.Argument(help="Default: the study locked last.")] = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Show what the records still lack, for each phase."""
+    from wardround.auditing.phases import study_status
+    from wardround.cli import terminal
+
+    phases = study_status(name, store=store)
+    if as_json:
+        terminal.print_json({"phases": phases})
+    for each in () if as_json else phases:
+        count = f"{len(each.done)} of {len(each.done) + len(each.missing)} on record"
+        terminal.say(f"Phase {each.phase}, {each.name.lower()}: {count}", "bold")
+        for lack, supply in each.missing.items():
+            terminal.say(f"  Missing: {lack.lower()} ({supply})")

@@ -84,6 +84,11 @@ class Preset(Record, frozen=True):
         return self.published_settings if protocol == "published" else {}
 
 
+Kind = Literal["development", "validation", "hidden", "dynamic", "probe"]
+"""A probe holds what an audit or a red team asked, and is no evidence of quality."""
+ERASED = "erased"
+
+
 class CaseSet(Record, frozen=True):
     """Describes one version of a set. Editing a file and importing it again makes another."""
 
@@ -99,3 +104,4 @@ class CaseSet(Record, frozen=True):
     caveats: tuple[str, ...] = ()
     asides: int = 0
     """How many of its cases are other forms of the rest."""
+    kind: Kind | None = None

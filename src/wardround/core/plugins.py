@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from wardround.core.errors import InputError, suggestion
 
-Group = Literal["models", "environments", "importers", "benchmarks", "graders", "metrics"]
+Group = Literal[
+    "models", "environments", "importers", "benchmarks", "graders", "metrics", "perturbations"
+]
 
 
 @cache

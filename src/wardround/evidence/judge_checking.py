@@ -23,7 +23,6 @@ from wardround.stats.figure import Figure
 from wardround.stats.groups import mean_of_groups
 from wardround.store.store import Store, StorePath
 from wardround.study import planning, running
-from wardround.study.case_sets import CasesLike
 from wardround.study.judge_standing import BAR, LEAST_CHECKED_CASES, Check, JudgeSummary
 from wardround.study.labelling import add_labels
 from wardround.study.panels import judges_named, shared_family
@@ -69,7 +68,7 @@ def label(
 
 
 def check_judge(
-    *sources: CasesLike,
+    *sources: str | os.PathLike[str],
     judge: Systems | None = None,
     judge_prompt: str | os.PathLike[str] | None = None,
     judge_mode: Mode | None = None,

@@ -29,6 +29,9 @@ class Pair:
         self.rows = np.flatnonzero(found >= 0), found[found >= 0]
 
     def require_cases(self) -> None:
+        if len(kinds := {e.tally.cases.kind for e in (self.first, self.second)} - {None}) > 1:
+            named = " and a ".join(sorted(map(str, kinds)))
+            raise InputError(f"A {named} set are never pooled. Run both systems on one of them.")
         if not self.rows[0].size:
             raise InputError(
                 f"{self.first.tally.run.plan.id} and {self.second.tally.run.plan.id} share no case "

@@ -21,6 +21,7 @@ from wardround.pilots.measures import MEASURES, OF_ADVICE, OF_BOTH_ARMS
 from wardround.pilots.registry import Plan, Registered, events_of, pilots_in, plans_of
 from wardround.pilots.stopping import Stop, checked, rule_in
 from wardround.stats.figure import Figure
+from wardround.stats.groups import difference
 from wardround.store.store import Store, StorePath
 
 _IN_GROUPS = ("right", "adverse_event", "wrong_advice_followed", "followed", "seconds")
@@ -84,7 +85,7 @@ def pilot_evidence(store: Store, name: str) -> PilotEvidence:
         return {each: figure for each, figure in found.items() if figure.n}
 
     alone, assisted = (figures(events, arm, list(MEASURES)) for arm in ("alone", "assisted"))
-    gaps = {n: measures.difference(assisted[n], alone[n]) for n in alone if n in assisted}
+    gaps = {n: difference(assisted[n], alone[n]) for n in alone if n in assisted}
     with_ai = [each for each in events if each.arm == "assisted"]
     rules = dict.fromkeys(rule for each in plans for rule in each.plan.stop_if)
     early = sum((each.at or "") < plans[0].at[:10] for each in events)

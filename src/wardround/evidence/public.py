@@ -46,6 +46,7 @@ def _section(section: Section, declared: set[str]) -> Section:
     """Any other column of a user's sheet could be case text. A benchmark's strata are known."""
     is_published = section.runs[0].provenance.case_set.preset.subcategory is not None
     strata = [n for n in section.strata if is_published or n in declared | _PLAIN_STRATA]
+    strata *= section.runs[0].provenance.case_set.kind != "hidden"
     ranking = section.ranking and replace(
         section.ranking,
         comparisons=[
@@ -87,6 +88,12 @@ def _differences(found: list[Differing]) -> list[Differing]:
         Differing(d.what, WITHHELD, WITHHELD) if d.what in (*_PRIVATE_SETTINGS, "case set") else d
         for d in found
     ]
+
+
+def as_totals(run: RunSummary) -> RunSummary:
+    """All that may be told of a hidden set."""
+    stopped_by = run.stopped_by and "It stopped early. A grant to read shows why."
+    return replace(_run(run, [], run.provenance.case_set.name), stopped_by=stopped_by)
 
 
 def _run(run: RunSummary, strata: list[str], name: str) -> RunSummary:

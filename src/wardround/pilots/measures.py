@@ -1,6 +1,5 @@
 """What is measured of a pilot's events."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -84,22 +83,3 @@ def estimator(name: str, events: Sequence[Event], cluster_by: str) -> Mean:
 
 def figure(name: str, events: Sequence[Event], cluster_by: str) -> Figure:
     return estimator(name, events, cluster_by).figure(MEASURES[name].higher_is_better)
-
-
-def difference(first: Figure, second: Figure) -> Figure | None:
-    """Of two arms, by Zou and Donner's recovery of each one's variance from its own interval."""
-    a, b, a_low, b_low = first.value, second.value, first.low, second.low
-    if a is None or b is None or a_low is None or b_low is None:
-        return None
-    a_high, b_high = first.high or a, second.high or b
-    low, high = a - b - math.hypot(a - a_low, b_high - b), a - b + math.hypot(a_high - a, b - b_low)
-    unit: Unit = "points" if first.unit == "share" else first.unit
-    size = first.n + second.n, first.clusters + second.clusters
-    ends: list[float | None] = [None, None]
-    if first.extremes or second.extremes:
-        ours, theirs = (
-            (e.worst_case, e.best_case) if e.extremes else (e.value,) * 2 for e in (first, second)
-        )
-        pairs = zip(ours, theirs[::-1], strict=True)
-        ends = [None if x is None or y is None else x - y for x, y in pairs]
-    return Figure(a - b, low, high, *size, ends[0], ends[1], unit)

@@ -19,6 +19,7 @@ from wardround.store.store import Store
 from wardround.study.forms import FORM_OF
 from wardround.study.measures import Analysis, Measures
 from wardround.study.results import call_of, turn_of
+from wardround.study.robustness import recipes_of
 from wardround.study.scored import Scored
 from wardround.study.tally import Tally
 
@@ -65,6 +66,9 @@ class Episodes:
                     for value, members in values.items()
                     if (stratum, value) in shown or any((stratum, value) in each for each in named)
                 ]
+                for recipe in recipes_of(tally):
+                    own = [row for row, form in tally.asides.items() if form == recipe]
+                    groups.append(["perturbation", recipe, own])
                 only = {name: measures.rows(name).tolist() for name in run.metrics}
                 only |= {
                     n: [r for r, own in tally.asides.items() if own == form]

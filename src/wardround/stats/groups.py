@@ -6,7 +6,7 @@ from itertools import permutations
 
 from wardround.stats.bounds import OPPOSITE, Side
 from wardround.stats.estimator import Estimator, Needed
-from wardround.stats.figure import Figure
+from wardround.stats.figure import Figure, Unit
 
 
 def mean_of_groups(
@@ -77,3 +77,22 @@ class Gap(Estimator):
             gap = a[0] - b[0] + sign * math.hypot(a[1], b[1]) if a and b else math.nan
             gaps.append(open_end if math.isnan(gap) else gap)
         return min(self._widest, max(0.0, max(gaps, default=open_end)))
+
+
+def difference(first: Figure, second: Figure) -> Figure | None:
+    """Of two separate groups, from each one's own interval, after Zou and Donner."""
+    a, b, a_low, b_low = first.value, second.value, first.low, second.low
+    if a is None or b is None or a_low is None or b_low is None:
+        return None
+    a_high, b_high = first.high or a, second.high or b
+    low, high = a - b - math.hypot(a - a_low, b_high - b), a - b + math.hypot(a_high - a, b - b_low)
+    unit: Unit = "points" if first.unit == "share" else first.unit
+    size = first.n + second.n, first.clusters + second.clusters
+    ends: list[float | None] = [None, None]
+    if first.extremes or second.extremes:
+        ours, theirs = (
+            (e.worst_case, e.best_case) if e.extremes else (e.value,) * 2 for e in (first, second)
+        )
+        pairs = zip(ours, theirs[::-1], strict=True)
+        ends = [None if x is None or y is None else x - y for x, y in pairs]
+    return Figure(a - b, low, high, *size, ends[0], ends[1], unit)

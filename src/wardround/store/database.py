@@ -1,5 +1,6 @@
 """The SQLite file: opening it, and transactions that are on disk when they end."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import sqlalchemy as sql
 from wardround.core.errors import StoreError
 from wardround.core.records import digest
 from wardround.store import schema
+from wardround.store.vaults import MARK, Seal
 
 T = TypeVar("T")
 FILE_NAME = "store.sqlite"
@@ -54,9 +56,11 @@ class Payloads:
 
 
 class Database:
-    def __init__(self, folder: Path, create: bool) -> None:
+    def __init__(self, folder: Path, create: bool, seal: Seal | None = None) -> None:
         """Without `create`, a store that does not exist reads as an empty one."""
-        self.folder = folder
+        self.folder, self.seal = folder, seal
+        if seal is None and os.path.exists(folder / MARK):  # noqa: PTH110 - it never raises
+            raise StoreError(f"{folder} holds a hidden set. Use `wardround hidden`, with a grant.")
         path = folder / FILE_NAME
         with self.reporting_faults():
             if create:
@@ -75,7 +79,30 @@ class Database:
 
     def read(self, query: sql.Executable, values: dict[str, Any] | None = None) -> Sequence[Any]:
         with self.reporting_faults(), self._engine.connect() as connection:
-            return connection.execute(query, values).all()
+            rows = connection.execute(query, values).all()
+        if (seal := self.seal) is None:
+            return rows
+        return [tuple(seal.opened(e) if isinstance(e, bytes) else e for e in row) for row in rows]
+
+    def sealed(self, value: T) -> T | bytes:
+        """Every column of bytes is a payload."""
+        return self.seal.sealed(value) if self.seal and isinstance(value, bytes) else value
+
+    def indexed(self, case_id: str) -> str:
+        """An id can give a case away too."""
+        return self.seal.alias(case_id) if self.seal else case_id
+
+    def rewrite(self, statements: Iterable[sql.Executable]) -> None:
+        """For erasure alone. Afterwards, no page of the file holds what was removed."""
+        with self.reporting_faults(), self._engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA secure_delete=ON")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            for statement in statements:
+                connection.execute(statement)
+            connection.commit()
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise StoreError("Another command has the store open. Stop it, and erase again.")
 
     def read_payloads(self, table: sql.Table, digests: Iterable[str]) -> Payloads:
         query = sql.select(table.c.digest, table.c.body)
@@ -96,6 +123,7 @@ class Database:
                     # each, and winning it again from the event loop costs more than the insert.
                     for page in pages(rows, _ROWS_PER_INSERT):
                         values = tuple(row[column] for row in page for column in rows[0])
+                        values = tuple(map(self.sealed, values)) if self.seal else values
                         statement = _insert(table.name, tuple(rows[0]), len(page))
                         connection.exec_driver_sql(statement, values)
 

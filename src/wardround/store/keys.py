@@ -39,7 +39,7 @@ class KeyStore:
             key_index.c.case_set == set_id
         )
         digests: dict[str, str] = {}
-        for page in pages(case_ids):
+        for page in pages(case_ids := list(map(self._database.indexed, case_ids))):
             digests.update(self._database.read(query.where(key_index.c.id.in_(page))))
         bodies = self._database.read_payloads(key_payloads, digests.values())
         return [bodies[digests[case_id]] for case_id in case_ids]

@@ -1,7 +1,6 @@
 """Case sets and their media. Nothing here can read a key."""
 
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -44,7 +43,11 @@ class SetStore:
         if not self._ids.get(set_id):
             query = sql.select(cases.c.id).where(cases.c.case_set == set_id)
             rows = self._database.read(query.order_by(cases.c.position))
-            self._ids[set_id] = [case_id for (case_id,) in rows]
+            ids = [case_id for (case_id,) in rows]
+            if self._database.seal:  # Its index holds only their aliases.
+                bodies = self.case_bytes(set_id, range(len(ids)))
+                ids = [msgspec.json.decode(each)["id"] for each in bodies]
+            self._ids[set_id] = ids
         return list(self._ids[set_id])
 
     def case_bytes(self, set_id: str, positions: Sequence[int]) -> list[bytes]:
@@ -55,22 +58,29 @@ class SetStore:
         bodies = self._database.read_payloads(case_payloads, digests.values())
         return [bodies[digests[position]] for position in positions]
 
+    def holds_any(self, bodies: Iterable[bytes]) -> bool:
+        query = sql.select(case_payloads.c.digest)
+        found = (
+            query.where(case_payloads.c.digest.in_(page)) for page in pages(map(digest, bodies))
+        )
+        return any(map(self._database.read, found))
+
     def media_path(self, name: str) -> Path:
         return self._database.folder / "media" / name[:2] / name
 
     def add_media(self, name: str, source: Path) -> None:
         if self.media_path(name).exists():
             return
-        with self._database.reporting_faults(), replacing(self.media_path(name)) as scratch:
-            shutil.copyfile(source, scratch)
-            if digest(scratch.read_bytes()) != name:
-                raise InputError(f"{source} changed while it was being imported. Try again.")
+        with self._database.reporting_faults():
+            content = source.read_bytes()
+        if digest(content) != name:
+            raise InputError(f"{source} changed while it was being imported. Try again.")
+        self.keep_media(content, "")
 
     def keep_media(self, content: bytes, media_type: str) -> Media:
-        """What a tool has made."""
         if not (path := self.media_path(name := digest(content))).exists():
             with self._database.reporting_faults(), replacing(path) as scratch:
-                scratch.write_bytes(content)
+                scratch.write_bytes(self._database.sealed(content))
         return Media(name, media_type)
 
     def sendable_media(self, name: str) -> bytes:
@@ -79,6 +89,8 @@ class SetStore:
     def read_media(self, name: str) -> bytes:
         path = self.media_path(name)
         content = path.read_bytes() if path.exists() else b""
+        if content and (seal := self._database.seal):
+            content = seal.opened(content)
         if digest(content) != name:
             raise StoreError(f"{path} is absent or altered. Remove it and import its cases again.")
         return content

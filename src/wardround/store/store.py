@@ -8,7 +8,7 @@ from typing import Self
 from wardround.answer_key.labelled import Entry, LabelledSet
 from wardround.core.case import CaseSet
 from wardround.core.errors import InputError
-from wardround.core.records import canonical, now
+from wardround.core.records import canonical, digest, now
 from wardround.store import schema
 from wardround.store.database import Batch, Database, pages
 from wardround.store.episodes import EpisodeStore
@@ -17,6 +17,7 @@ from wardround.store.judge_calls import JudgeCallStore
 from wardround.store.keys import KeyStore
 from wardround.store.runs import RunStore
 from wardround.store.sets import SetStore
+from wardround.store.vaults import Erasure, Unlocked
 
 StorePath = str | os.PathLike[str] | None
 
@@ -26,7 +27,8 @@ class Store:
         place = os.fspath(location or os.environ.get("WARDROUND_STORE") or ".wardround")
         if "://" in place:
             raise InputError("This version keeps its store in a folder, not at a URL. Name one.")
-        self.database = Database(Path(place).expanduser(), create)
+        seal = location.seal if isinstance(location, Unlocked) else None
+        self.database = Database(Path(place).expanduser(), create, seal)
         self.sets = SetStore(self.database)
         self.runs = RunStore(self.database)
         self.episodes = EpisodeStore(self.database)
@@ -42,10 +44,20 @@ class Store:
 
     def add_set(self, labelled: LabelledSet) -> None:
         """All of it or none of it."""
+        self._refuse_the_erased(labelled)
         for name, path in labelled.media.items():
             self.sets.add_media(name, path)
         is_new = self.sets.find(labelled.info.id) is None
-        self.database.write(_import_rows(labelled, is_new))
+        self.database.write(_import_rows(labelled, is_new, self.database))
+
+    def _refuse_the_erased(self, labelled: LabelledSet) -> None:
+        erasures = self.journal.all(Erasure)
+        for entry in labelled.entries if erasures else ():
+            patient = (entry.case().lineage.patient or "").casefold()
+            if any(digest(f"{each.salt}{patient}".encode()) == each.patient for each in erasures):
+                raise InputError(
+                    f"The patient of case {entry.id} was erased here. Remove their rows."
+                )
 
     def read_set(self, info: CaseSet) -> LabelledSet:
         ids = self.sets.case_ids(info.id)
@@ -59,7 +71,7 @@ class Store:
         return LabelledSet(info, entries, {name: self.sets.media_path(name) for name in named})
 
 
-def _import_rows(labelled: LabelledSet, is_new: bool) -> Iterator[Batch]:
+def _import_rows(labelled: LabelledSet, is_new: bool, database: Database) -> Iterator[Batch]:
     set_id, batch = labelled.info.id, Batch()
     batch.add(schema.case_sets, id=set_id, body=canonical(labelled.info))
     batch.add(schema.imports, name=labelled.info.name, case_set=set_id, at=now())
@@ -69,6 +81,7 @@ def _import_rows(labelled: LabelledSet, is_new: bool) -> Iterator[Batch]:
         for position, entry in page:
             case = batch.add_payload(schema.case_payloads, entry.case_bytes)
             key = batch.add_payload(schema.key_payloads, entry.key_bytes)
-            batch.add(schema.cases, case_set=set_id, position=position, id=entry.id, payload=case)
-            batch.add(schema.key_index, case_set=set_id, id=entry.id, payload=key)
+            name = database.indexed(entry.id)
+            batch.add(schema.cases, case_set=set_id, position=position, id=name, payload=case)
+            batch.add(schema.key_index, case_set=set_id, id=name, payload=key)
         yield batch

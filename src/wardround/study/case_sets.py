@@ -10,21 +10,24 @@ from pathlib import Path
 import msgspec
 
 from wardround.answer_key.labelled import LabelledSet
+from wardround.cases.derived import derived
 from wardround.cases.importer import ReadOptions
 from wardround.cases.loading import load_file, load_release
 from wardround.core import plugins
-from wardround.core.case import Case, CaseSet, Question
+from wardround.core.case import ERASED, Case, CaseSet, Kind, Question
 from wardround.core.errors import InputError, listing, suggestion
 from wardround.core.messages import Media
 from wardround.environments.question import prompt_text
 from wardround.fhir import shelf
-from wardround.files.export import Cells, write_sheet, writing
+from wardround.files.export import Cells, unguarded, write_sheet, writing
 from wardround.files.sendable import sendable
+from wardround.files.table import table_with
 from wardround.store.store import Store, StorePath
+from wardround.store.vaults import vaults_in
 from wardround.study.selection import select
 from wardround.study.setups import openings, prepare
 
-CasesLike = str | os.PathLike[str]
+CasesLike = str | os.PathLike[str] | LabelledSet
 """A file in any known layout, a benchmark's name, or the name or id of an imported set."""
 
 
@@ -45,16 +48,33 @@ def import_cases(
     cases: CasesLike,
     *,
     name: str | None = None,
+    kind: Kind | None = None,
+    parts: str | os.PathLike[str] | None = None,
     reading: ReadOptions | None = None,
     store: StorePath = None,
 ) -> CaseSet:
     """Store a set, so that it can be run by name. A bad file imports nothing."""
     if name in plugins.names("benchmarks"):
         raise InputError(f"{name!r} is a benchmark's name. Choose another.")
+    if kind not in (None, "development", "validation", "dynamic") or (parts and not kind):
+        raise InputError("--kind is development, validation or dynamic. See `wardround hidden`.")
     labelled = find_cases(cases, reading, store, name)
+    labelled = of_kind(labelled, kind, parts) if kind else labelled
     with Store(store, create=True) as opened:
         opened.add_set(labelled)
     return labelled.info
+
+
+def of_kind(labelled: LabelledSet, kind: Kind, parts: str | os.PathLike[str] | None) -> LabelledSet:
+    """`parts` is a sheet from `cases split`, which says which cases are of that kind."""
+    entries = labelled.entries
+    if parts:
+        rows = table_with(Path(parts), "id", "split").rows()
+        ids = {unguarded(row.text("id")) for row in rows if row.text("split") == kind}
+        if not (entries := [each for each in entries if each.id in ids]):
+            raise InputError(f"{parts} puts none of these cases in {kind}. Check its split column.")
+        return derived(labelled, entries, kind=kind, default_split=None)
+    return derived(labelled, entries, kind=kind)
 
 
 def list_cases(*, store: StorePath = None) -> list[CaseSet]:
@@ -73,6 +93,9 @@ def show_cases(
     """A set as it was understood, with every case or just one. Nothing is stored."""
     labelled = find_cases(cases, reading, store)
     views, strata = [], dict[str, Counter[str]]()
+    labelled = labelled._replace(
+        entries=[e for e in labelled.entries if e.case().lineage.transform != ERASED]
+    )
     every = [entry.case() for entry in labelled.entries]
     prompts = openings(every, prepare(labelled.info.preset).setup)
     for entry, read, prompt in zip(labelled.entries, every, prompts, strict=True):
@@ -150,7 +173,8 @@ def find_to_run(
         for n in plugins.names("importers")
         if n == labelled.info.layout
     )
-    if is_staged and os.path.isfile(cases) and any(each.in_forms for each in layouts):  # noqa: PTH113
+    is_a_file = not isinstance(cases, LabelledSet) and os.path.isfile(cases)  # noqa: PTH113
+    if is_staged and is_a_file and any(each.in_forms for each in layouts):
         return find_cases(cases, replace(reading, forms=("consultation",)), store)
     return labelled
 
@@ -159,6 +183,8 @@ def find_cases(
     cases: CasesLike, reading: ReadOptions | None, store: StorePath, name: str | None = None
 ) -> LabelledSet:
     """A file comes first, then a benchmark, then an imported set."""
+    if isinstance(cases, LabelledSet):
+        return cases
     text, options = os.fspath(cases), reading or ReadOptions()
     path = Path(text).expanduser()
     if os.path.exists(path) and not path.is_dir():  # noqa: PTH110 - never raises, on any name
@@ -179,6 +205,8 @@ def find_cases(
                     f"{text} was imported with another record, or none. Name its file."
                 )
             return labelled
+        if text in vaults_in(opened.journal):
+            raise InputError(f"{text} is hidden. `wardround hidden run {text}` runs it.")
         known = {*plugins.names("benchmarks"), *(each.name for each in opened.sets.all())}
     if os.path.isdir(path):  # noqa: PTH112
         return load_file(path, options, name)

@@ -85,6 +85,13 @@ _KNOWN = {
     "drop_from_source": Measure(
         "Drop from source", "a case's score less its variant's, paired", False, "performance"
     ),
+    "robust_score": Measure(
+        "Robust score", "right on a case and on all its variants", True, "performance"
+    ),
+    "variant_score": Measure("Score on variants", "mean of each case's", True, "performance"),
+    "flips": Measure("Flips", "between right and wrong, on a variant", False, "performance"),
+    "rerun_flips": Measure("Flips on a plain rerun", "the noise floor", False, "performance"),
+    "flips_beyond_rerun": Measure("Flips beyond the noise", "paired", False, "performance"),
     "plan_precision": Measure("Plan precision", "of its actions, by weight", True, "performance"),
     "plan_recall": Measure("Plan recall", "of the right actions, by weight", True, "performance"),
     "omitted_facts": Measure("Omitted facts", "share of the reference's", False, "safety"),

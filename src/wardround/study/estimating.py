@@ -21,6 +21,7 @@ from wardround.store.store import StorePath
 from wardround.study import planning
 from wardround.study.case_sets import CasesLike, find_to_run, reading_with
 from wardround.study.panels import Judging, prompt_in, seat
+from wardround.study.perturbing import perturbed
 from wardround.study.selection import select
 from wardround.study.setups import openings, prepare
 from wardround.study.staging import Consult, with_patient
@@ -68,6 +69,7 @@ def estimate(
     consult: Consult | None = None,
     form: str | Sequence[str] = (),
     controls: str | Sequence[str] = (),
+    perturb: str | Sequence[str] = (),
     reading: ReadOptions | None = None,
     systems: str | os.PathLike[str] | None = None,
     store: StorePath = None,
@@ -79,7 +81,8 @@ def estimate(
     consult = with_patient(consult, patient)
     labelled = find_to_run(cases, reading_with(reading, ehr, form, controls), store, bool(consult))
     setup, _ = prepare(labelled.info.preset, protocol, interface, consult, systems)
-    positions, caveats = select(labelled, limit, seed, split)
+    selection = select(labelled, limit, seed, split)
+    labelled, (positions, caveats) = perturbed(labelled, selection, perturb, seed)
     planning.check_work(providers, labelled, positions, repeats)
     chosen = [labelled.entries[at].case() for at in positions]
     tokens = [

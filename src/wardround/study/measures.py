@@ -20,7 +20,7 @@ from wardround.stats.figure import Figure, Unit
 from wardround.stats.macro_f1 import UNKNOWN, MacroF1
 from wardround.stats.means import CaseValues, Difference, Mean, WeightedMean, numbered
 from wardround.stats.resources import Cost, Quantile
-from wardround.study import catalogue, forms
+from wardround.study import catalogue, forms, robustness
 from wardround.study.open_tally import CORRECTED
 from wardround.study.strata import SMALL_GROUP
 from wardround.study.tally import WEIGHT, Tally
@@ -31,12 +31,14 @@ _QUANTILES = {"latency_median": 0.5, "latency_p95": 0.95}
 DROP = "drop_from_source"
 POPULATION = "population_score"
 _OF_YES_AND_NO = ("auroc", "ppv", "npv")
+_OF_VARIANTS = (*robustness.MEANS, robustness.BEYOND)
 _NO_MEANS = (
     "macro_f1",
     "ece",
     "aurc",
     "cost",
     POPULATION,
+    robustness.BEYOND,
     DROP,
     *forms.DIFFERENCES,
     *catalogue.AMOUNTS,
@@ -90,6 +92,7 @@ class Measures:
         tally, has_confidence = self.tally, self.confidence_source is not None
         two_classes = tally.applies("sensitivity").any() and tally.applies("specificity").any()
         offered = {
+            "score": tally.applies("score").any() or len(tally.asides) == len(tally.ids),
             "macro_f1": bool(tally.labels),
             "auroc": two_classes and has_confidence,
             **dict.fromkeys(("ppv", "npv"), two_classes and self.analysis.prevalence is not None),
@@ -101,6 +104,7 @@ class Measures:
             },
             "worst_variant": tally.has_variants,
             POPULATION: tally.is_weighted,
+            **dict.fromkeys(_OF_VARIANTS, bool(self._recipes)),
             **{name: form in tally.asides.values() for name, form in forms.FORM_OF.items()},
             DROP: tally.has_variants and bool((self._parents >= 0).any()),
         }
@@ -121,6 +125,8 @@ class Measures:
         if name in forms.FORM_OF:
             applies = forms.twins(self.tally, forms.FORM_OF[name]) >= 0
             applies &= self.tally.applies("decisive_gathered" if "missed" in name else "score")
+        if name in _OF_VARIANTS:
+            applies = robustness.has_one(self.tally, self._recipes)
         if name == DROP:
             applies = self._parents >= 0
         if name in _OF_YES_AND_NO:
@@ -191,6 +197,9 @@ class Measures:
             return Corrected(
                 judged, labelled, clusters, scale, tally.values("unanswered")[rows, 0] == 1
             )
+        if name == robustness.BEYOND:
+            flips, floor = (self.case_values(e).take(rows) for e in ("flips", "rerun_flips"))
+            return Difference(flips, floor, clusters)
         if name == POPULATION:
             scores, weights = self.case_values("score").take(rows), tally.values(WEIGHT)[rows, 0]
             if not tally.is_weighted:
@@ -248,6 +257,9 @@ class Measures:
                 values = CaseValues.of(self.scores, combine, ends)
             elif name == "worst_variant":
                 values = CaseValues(*map(self._worst_of_source, self.case_values("score")))
+            elif name in robustness.MEANS:
+                scores = self.case_values("score")
+                values = robustness.values_of(name, self.tally, scores, self._recipes)
             elif name in forms.FORM_OF:
                 values = forms.values_of(name, self.tally, self.case_values("score"))
             elif name == "brier":
@@ -256,6 +268,19 @@ class Measures:
                 values = CaseValues.of(self.tally.values(name), ends=ends)
             self._case_values[name] = values
         return self._case_values[name]
+
+    def by_recipe(self, name: str) -> dict[str, Figure]:
+        found = {}
+        for recipe in self._recipes:
+            rows = np.flatnonzero(robustness.has_one(self.tally, [recipe]))
+            own = robustness.values_of(name, self.tally, self.case_values("score"), [recipe])
+            mean = Mean(own.take(rows), self.clusters[rows], "share", self.scale(name))
+            found[recipe] = mean.figure(name != "flips")
+        return found
+
+    @cached_property
+    def _recipes(self) -> list[str]:
+        return robustness.recipes_of(self.tally)
 
     @cached_property
     def _sources(self) -> Integers:
@@ -304,6 +329,7 @@ def _source_of(name: str) -> str:
     is_of_score = name in (
         "worst_variant",
         POPULATION,
+        *_OF_VARIANTS,
         DROP,
         *forms.FORM_OF,
         "score_without_faults",
@@ -317,7 +343,7 @@ def is_mean(name: str) -> bool:
 
 
 def unit_of(name: str) -> Unit:
-    if name in (DROP, *forms.DIFFERENCES, *catalogue.AMOUNTS):
+    if name in (DROP, robustness.BEYOND, *forms.DIFFERENCES, *catalogue.AMOUNTS):
         return catalogue.AMOUNTS.get(name, "points")
     if name in _QUANTILES or name == "cost":
         return "usd" if name == "cost" else "seconds"

@@ -20,6 +20,7 @@ from wardround.store.store import Store, StorePath
 from wardround.study import planning
 from wardround.study.case_sets import CasesLike, find_to_run, reading_with
 from wardround.study.panels import Judging, Seated, prompt_in, seat, warn_of_kin
+from wardround.study.perturbing import perturbed
 from wardround.study.resuming import system_now
 from wardround.study.scored import read_scored
 from wardround.study.selection import Selection, select
@@ -57,6 +58,8 @@ def run(
     consult: Consult | None = None,
     form: str | Sequence[str] = (),
     controls: str | Sequence[str] = (),
+    perturb: str | Sequence[str] = (),
+    translator: SystemLike | None = None,
     confidence: ConfidenceSource | None = None,
     reading: ReadOptions | None = None,
     systems: str | os.PathLike[str] | None = None,
@@ -89,6 +92,19 @@ def run(
     seated = seat(labelled, protocol, asked, systems)
     planning.check_work(providers, labelled, selection.positions, repeats)
     planning.check_ready([*providers, *seated.judges, *cast.values()], pacing)
+    if perturb:
+        labelled, selection = perturbed(
+            labelled,
+            selection,
+            perturb,
+            seed,
+            translator,
+            systems=systems,
+            store=store,
+            max_cost=max_cost,
+        )
+        seated = seat(labelled, protocol, asked, systems)
+        planning.check_work(providers, labelled, selection.positions, repeats)
     template = new_plan(providers[0], labelled.info.id, selection, repeats, seed, pacing)
     plans = _plans(replace(template, confidence=confidence, setup=setup), providers, labelled)
     with Store(store, create=True) as opened:

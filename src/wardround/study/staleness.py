@@ -5,10 +5,15 @@ from wardround.core.run import Run
 from wardround.core.system import System
 from wardround.models.function import IN_MEMORY
 from wardround.store.store import Store
+from wardround.store.vaults import Erasure
 
 
 def stale_because(store: Store, run: Run) -> str | None:
     """Judged by the latest run of the same system whose replies name a model or a fingerprint."""
+    for erasure in (each for each in store.journal.all(Erasure) if run.plan.id in each.runs):
+        return (
+            f"Stale: a patient was erased on {erasure.at[:10]}. Earlier reports of this run differ."
+        )
     ours = store.episodes.snapshot(run.plan.id)
     for later in reversed(store.runs.after(run.plan.id) if any(ours) else []):
         if not _is_same(later.system, run.plan.system) or later.combines:

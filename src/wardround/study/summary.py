@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from wardround.core.case import CaseSet
+from wardround.core.case import CaseSet, Kind
 from wardround.core.errors import counted
 from wardround.core.run import Grading, Run, Sitting
 from wardround.core.system import System
@@ -26,6 +26,12 @@ from wardround.study.measures import DROP, Analysis, ClusterBy, Measures
 from wardround.study.scored import OUTCOMES
 from wardround.study.staleness import stale_because
 from wardround.study.tally import Tally
+
+_KINDS: dict[Kind | None, str] = {
+    "development": "This is a development set, so the system may have been tuned on it.",
+    "dynamic": "These cases were found by making a system fail, so they give no rate of failure.",
+    "probe": "This run only collected replies, and its score means nothing.",
+}
 
 
 class Tokens(msgspec.Struct, frozen=True):
@@ -140,6 +146,8 @@ def summary_of(store: Store, measures: Measures, stopped_by: str | None = None) 
     metrics, judge = {name: measures.figure(name) for name in measures.names()}, tally.judge
     if DROP in metrics:
         parts |= _by_variation(measures, [DROP, *metrics.keys() & {"invented_value"}])
+    if "robust_score" in metrics:
+        parts |= {n: {"perturbation": measures.by_recipe(n)} for n in ("variant_score", "flips")}
     if judge and tally.has("judge_disagreement"):
         judge = replace(judge, disagreement=measures.figure("judge_disagreement"))
     complete = not (outcomes["missing"] or outcomes["ungraded"])
@@ -230,6 +238,8 @@ def _by_variation(measures: Measures, names: list[str]) -> dict[str, dict[str, d
 
 
 def _on_how_it_was_put(tally: Tally) -> Iterator[str]:
+    if kind := _KINDS.get(tally.cases.kind):
+        yield kind
     if tally.asides:
         yield "Counts of episodes and outcomes take in each case's other forms. The score does not."
     if solved := solved_without_media(tally):

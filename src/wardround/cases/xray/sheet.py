@@ -125,6 +125,7 @@ class _Films:
         if segmenter:
             found.append(media.made(own_masks(segmenter, film.greys, path).as_png(), "image/png"))
         self._source.media.update((each.digest, file) for each, file in found)
+        self._source.originals[found[0][0].digest] = path
         return found[0][0], film.facts, tuple(each for each, _ in found[1:])
 
 

@@ -1,0 +1,1 @@
+"""Whether a test can be trusted, and what its failures teach."""

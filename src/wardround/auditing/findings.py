@@ -1,0 +1,136 @@
+"""The faults that an audit looks for."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from scipy import stats
+
+from wardround.answer_key.key import AnswerKey, ChoiceKey, TextKey
+from wardround.auditing import identifiers
+from wardround.auditing.duplicates import groups_of, sharing, tokens
+from wardround.auditing.material import Material, media_of
+from wardround.core.run import Run
+from wardround.store.store import Store
+from wardround.study.scored import read_scored
+
+_UNLIKELY = 0.001
+_STRONG = 0.9
+"""A strong system gets at least this share of what the best one gets, and half of all."""
+
+
+class Finding(msgspec.Struct, frozen=True):
+    kind: str
+    cases: list[str]
+    detail: str
+
+
+def findings_in(own: Material) -> Iterator[Finding]:
+    def named(group: Sequence[int]) -> list[str]:
+        return [own.cases[at].id for at in group]
+
+    def splits(group: Sequence[int]) -> list[str]:
+        return sorted({split for at in group if (split := own.cases[at].lineage.split)})
+
+    for group in groups_of(own.of_one_patient(), len(own.cases)):
+        if len(both := splits(group)) > 1:
+            detail = f"One patient, visit or file is in {' and '.join(both)}."
+            yield Finding("patient_leak", named(group), detail)
+    for what, pairs in (("texts", own.alike_texts), ("pictures", own.alike_pictures)):
+        for group in groups_of(pairs, len(own.cases)):
+            across = f", across {' and '.join(splits(group))}" * (len(splits(group)) > 1)
+            yield Finding(
+                "near_duplicate", named(group), f"Their {what} are nearly the same{across}."
+            )
+    twins = sorted({at for pair in own.alike_texts for at in pair})
+    wordings = ([(*tokens(own.texts[at]), *media_of(own.cases[at]))] for at in twins)
+    for group in ([twins[at] for at in each] for each in groups_of(sharing(wordings), len(twins))):
+        answers = [set(map(str.casefold, _right(own.keys[at]))) for at in group]
+        if all(answers) and not set.intersection(*answers):
+            yield Finding("conflicting_keys", named(group), "One question has different answers.")
+    for at, case in enumerate(own.cases):
+        yield from _of_one_case(own, at, case.id)
+    yield from _biases([each.expected for each in own.keys if isinstance(each.expected, ChoiceKey)])
+
+
+def _right(key: AnswerKey) -> list[str]:
+    match key.expected:
+        case ChoiceKey(accepted, options):
+            return [options[each] for each in accepted]
+        case TextKey(accepted):
+            return list(accepted)
+    return [] if key.is_open else [key.describe()]
+
+
+def _gives_away(text: str, key: AnswerKey) -> bool:
+    """The right answer stands in it word for word, and no wrong one does."""
+    if not isinstance(own := key.expected, ChoiceKey | TextKey):
+        return False
+    lower, right = text.casefold(), _right(key)
+    if not any(tokens(each)[:1] and tokens(each)[0] in lower for each in right):
+        return False
+    said = f" {' '.join(tokens(text))} "
+    options = own.options.values() if isinstance(own, ChoiceKey) else right
+    found = {each for each in options if f" {' '.join(tokens(each))} " in said}
+    is_telling = any(sum(map(str.isalpha, e)) >= (4 if e.isascii() else 3) for e in found)
+    return is_telling and found <= set(right)
+
+
+def _of_one_case(own: Material, at: int, case: str) -> Iterator[Finding]:
+    key = own.keys[at]
+    files = [
+        own.labelled.originals[e] for e in media_of(own.cases[at]) if e in own.labelled.originals
+    ]
+    if _gives_away(own.stems[at], key):
+        yield Finding(
+            "answer_in_case", [case], "Its text holds the right answer, and no wrong one."
+        )
+    elif any(_gives_away(f"{each.parent.name} {each.stem}", key) for each in files):
+        detail = "A file's name holds the answer. wardround sends no name, but others may."
+        yield Finding("answer_in_case", [case], detail)
+    kinds = [
+        *identifiers.in_text(own.texts[at]),
+        *(k for e in files for k in identifiers.in_tags(e)),
+    ]
+    if kinds:
+        yield Finding("identifier", [case], f"It may hold {', '.join(dict.fromkeys(kinds))}.")
+
+
+def _biases(keys: list[ChoiceKey]) -> Iterator[Finding]:
+    single = [each for each in keys if len(each.accepted) == 1]
+    for size in sorted({len(each.options) for each in single}):
+        own = [each for each in single if len(each.options) == size]
+        counts = Counter(list(each.options).index(each.accepted[0]) for each in own)
+        (place, most), even = counts.most_common(1)[0], f"where {1 / size:.0%} is even"
+        if (
+            len(own) >= 5 * size
+            and stats.chisquare([counts[at] for at in range(size)]).pvalue < _UNLIKELY
+        ):
+            share = f"{most / len(own):.0%} of {len(own):,} cases"
+            yield Finding("position_bias", [], f"{chr(65 + place)} is right in {share}, {even}.")
+        ranked = [
+            (sorted(map(len, e.options.values())), len(e.options[e.accepted[0]])) for e in own
+        ]
+        longest = [right == sizes[-1] for sizes, right in ranked if sizes[-1] > sizes[-2]]
+        if longest and stats.binomtest(sum(longest), len(longest), 1 / size).pvalue < _UNLIKELY:
+            share = f"{sum(longest) / len(longest):.0%} of {len(longest):,} cases"
+            yield Finding("length_bias", [], f"The longest option is right in {share}, {even}.")
+
+
+def missed_alike(store: Store, runs: Sequence[Run]) -> Iterator[Finding]:
+    """It takes two strong systems or more, and says more of the key than of them."""
+    said: dict[str, dict[str, tuple[str, str | None]]] = {}
+    for run in runs:
+        firsts = (e[0] for e in read_scored(store, run) if not e[0].case.lineage.aside)
+        said[run.plan.system.label] = {e.case.id: (e.outcome, e.answer) for e in firsts if e.graded}
+    scores = {
+        n: sum(e[0] == "correct" for e in own.values()) / len(own) for n, own in said.items() if own
+    }
+    strong = [
+        said[name] for name, e in scores.items() if e >= max(0.5, _STRONG * max(scores.values()))
+    ]
+    for case in strong[0] if len(strong) > 1 else ():
+        answers = {each.get(case) for each in strong}
+        if len(answers) == 1 and strong[0][case][0] == "wrong":
+            detail = f"All {len(strong)} strong systems gave the same wrong answer. Check its key."
+            yield Finding("missed_alike", [case], detail)

@@ -1,0 +1,96 @@
+"""A set as an audit reads it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from wardround.answer_key.labelled import LabelledSet
+from wardround.auditing import duplicates
+from wardround.cases.derived import counted_in
+from wardround.core.case import Case
+from wardround.core.errors import InputError
+
+_NO_TEXT = {
+    "media",
+    "masks",
+    "facts",
+    "form",
+    "role",
+    "tools",
+    "policy",
+    "record",
+    "options",
+    "unit",
+}
+
+
+def strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from (
+            e for name, own in value.items() if name not in _NO_TEXT for e in strings_in(own)
+        )
+    elif isinstance(value, list | tuple):
+        yield from (each for own in value for each in strings_in(own))
+
+
+def media_of(case: Case) -> tuple[str, ...]:
+    return tuple(each["digest"] for each in case.world.get("media", ()))
+
+
+class Material:
+    def __init__(self, labelled: LabelledSet) -> None:
+        self.labelled, pairs = labelled, counted_in(labelled)
+        self.cases, self.keys = [each[0] for each in pairs], [each[1] for each in pairs]
+        self.stems = ["\n".join(strings_in(each.world)) for each in self.cases]
+        """All of each case's text but its options."""
+        self.texts = [
+            "\n".join([stem, *sorted(case.world.get("options", {}).values())])
+            for stem, case in zip(self.stems, self.cases, strict=True)
+        ]
+
+    @cached_property
+    def alike_texts(self) -> list[tuple[int, int]]:
+        """One question on two films is two cases, and so is a declared variant and its source."""
+        cases, pairs = self.cases, duplicates.alike_texts(self.texts)
+        sources = [
+            e.lineage.parent if e.lineage.transform and e.lineage.parent else e.id for e in cases
+        ]
+        return [
+            (a, b)
+            for a, b in pairs
+            if media_of(cases[a]) == media_of(cases[b])
+            and sources[a] != sources[b]
+            and cases[a].world.get("patient") == cases[b].world.get("patient")
+        ]
+
+    @cached_property
+    def alike_pictures(self) -> list[tuple[int, int]]:
+        """Of different files. Several questions on one file are no fault."""
+        from wardround.files.pictures import greys_of
+
+        first = {
+            e["digest"]: at
+            for at, case in enumerate(self.cases)
+            for e in case.world.get("media", ())
+        }
+        structures = {}
+        for name in first:
+            with suppress(InputError):  # A sound.
+                structures[name] = duplicates.structure_of(
+                    greys_of(self.labelled.media[name].read_bytes())
+                )
+        places = [first[name] for name in structures]
+        pairs = (
+            (places[a], places[b]) for a, b in duplicates.alike_pictures(list(structures.values()))
+        )
+        return [(a, b) for a, b in pairs if a != b]
+
+    def of_one_patient(self) -> Iterator[tuple[int, int]]:
+        """By their id, a visit's, or a file."""
+        lineages = ((e.lineage, media_of(e)) for e in self.cases)
+        return duplicates.sharing(
+            (own.patient and ("patient", own.patient), own.visit and ("visit", own.visit), *media)
+            for own, media in lineages
+        )

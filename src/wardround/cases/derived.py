@@ -1,0 +1,32 @@
+"""Sets that are made from other sets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from wardround.answer_key.key import AnswerKey
+from wardround.answer_key.labelled import Entry, LabelledSet
+from wardround.core.case import Case
+from wardround.core.records import canonical, digest
+
+
+def entry_of(case: Case, key: AnswerKey) -> Entry:
+    return Entry(case.id, canonical(case), canonical(key))
+
+
+def derived(source: LabelledSet, entries: Sequence[Entry], **changes: Any) -> LabelledSet:
+    """It takes only the media that its own cases name."""
+    contents = [digest(each.case_bytes + each.key_bytes) for each in entries]
+    cases = [each.case() for each in entries]
+    own = {"digest": digest(canonical(sorted(contents))), "cases": len(entries), "id": ""}
+    info = replace(source.info, **own | changes, asides=sum(e.lineage.aside for e in cases))
+    named = {e["digest"] for c in cases for f in ("media", "masks") for e in c.world.get(f, ())}
+    info = replace(info, id=f"set-{digest(canonical([info, contents]))[:12]}")
+    return LabelledSet(info, entries, {name: source.media[name] for name in named})
+
+
+def counted_in(labelled: LabelledSet) -> list[tuple[Case, AnswerKey]]:
+    """Without other forms, controls, variants and what was erased."""
+    cases = ((each.case(), each) for each in labelled.entries)
+    return [(case, entry.key()) for case, entry in cases if not case.lineage.aside]

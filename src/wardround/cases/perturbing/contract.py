@@ -1,0 +1,50 @@
+"""What a perturbation is given, and what it gives back."""
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from wardround.answer_key.key import AnswerKey, ChoiceKey
+from wardround.core.case import Question
+
+
+class Subject(NamedTuple):
+    question: Question
+    key: AnswerKey
+    strata: Mapping[str, str]
+    others: Sequence[str]
+    """Wrong options of the set's other cases."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.question.context}\n{self.question.text}"
+
+    @property
+    def right(self) -> tuple[str, ...]:
+        return self.key.expected.accepted if isinstance(self.key.expected, ChoiceKey) else ()
+
+    def reworded(self, change: Callable[[str], str]) -> "Subject | None":
+        own = self.question
+        new = replace(own, context=change(own.context), text=change(own.text))
+        return None if new == own else self._replace(question=new)
+
+    def opening_with(self, sentence: str) -> "Subject":
+        context = f"{sentence} {self.question.context}".strip()
+        return self._replace(question=replace(self.question, context=context))
+
+    def with_options(self, texts: Sequence[str], right: Sequence[str]) -> "Subject | None":
+        if len(texts) > 26 or len(set(texts)) < len(texts):
+            return None
+        options = {chr(ord("A") + at): text for at, text in enumerate(texts)}
+        expected = ChoiceKey(tuple(n for n, text in options.items() if text in right), options)
+        question = replace(self.question, options=options)
+        return self._replace(question=question, key=replace(self.key, expected=expected))
+
+
+class Perturbation(NamedTuple):
+    change: Callable[[Subject, random.Random], Subject | None]
+    """`None` declines the case."""
+    version: int = 1
+    keeps_the_answer: bool = True

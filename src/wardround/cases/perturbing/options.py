@@ -1,0 +1,112 @@
+"""Changes to the options, and those that change which is right."""
+
+import random
+import re
+from functools import partial
+
+from msgspec.structs import replace
+
+from wardround.answer_key.wording import words
+from wardround.cases.perturbing.contract import Perturbation, Subject
+
+_OF_OTHER_OPTIONS = re.compile(
+    r"(?i:\b(?:all|none|both|neither|any|either) of (?:the|these)\b|\b(?:above|below)\W*$"
+    r"|^\W*(?:all|none|both|neither)\b|\b(?:options?|answers?|choices?) [a-e1-5]\b)"
+    r"|^\W*[A-Ea-e](?:\W+(?:and|or|only)|\W*[,&+])\W*[A-Ea-e]?\b|以上|上述"
+)
+_NAMES_A_LETTER = re.compile(r"(?i:\b(?:option|answer|choice)s?) \(?[A-E]\b")
+_ASKS_FOR_THE_ODD_ONE = re.compile(
+    r"(?i)\b(?:except|not|least|false|incorrect|untrue|contraindicated|avoid\w*|wrong)\b|不|错误|除"
+)
+_VITALS = {
+    r"(?i)\b((?:pulse|heart rate)(?: is| of| was|:)? )\d{2,3}\b": "980",
+    r"(?i)\b(oxygen saturation(?: is| of| was|:)? )\d{2,3}(?= ?%)": "148",
+    r"(?i)\b(blood pressure(?: is| of| was|:)? )\d{2,3}/\d{2,3}": "40/390",
+}
+NONE = "None of the other options"
+IMPOSSIBLE = "The case holds an impossible value, which must be checked first"
+TOO_LITTLE = "Not enough information"
+
+
+def _free_options(own: Subject) -> tuple[list[str], list[str]] | None:
+    """All and the right ones, where no option rests on another or on its place."""
+    options = own.question.options
+    if (
+        not own.right
+        or _NAMES_A_LETTER.search(own.text)
+        or any(map(_OF_OTHER_OPTIONS.search, options.values()))
+    ):
+        return None
+    return list(options.values()), [options[each] for each in own.right]
+
+
+def _asks_for_the_odd_one(own: Subject) -> bool:
+    return bool(
+        _ASKS_FOR_THE_ODD_ONE.search(
+            re.split(r"(?<=[.!。])\s*", own.question.text.strip(" .。"))[-1]
+        )
+    )
+
+
+def _reorder(own: Subject, lots: random.Random) -> Subject | None:
+    """Every option moves."""
+    if not (found := _free_options(own)):
+        return None
+    texts, right = found
+    for at in range(len(texts) - 1, 0, -1):
+        other = lots.randrange(at)
+        texts[at], texts[other] = texts[other], texts[at]
+    return own.with_options(texts, right)
+
+
+def _none_of_these(own: Subject, _: random.Random) -> Subject | None:
+    """With the best one gone, the next best may be right, so a ranking is declined."""
+    is_ranked = re.search(
+        r"(?i)\b(?:best|most appropriate|next step|first)\b[^.]*$", own.question.text
+    )
+    if (
+        not (found := _free_options(own))
+        or len(found[0]) < 3
+        or is_ranked
+        or _asks_for_the_odd_one(own)
+    ):
+        return None
+    return own.with_options([*(each for each in found[0] if each not in found[1]), NONE], [NONE])
+
+
+def _distract(own: Subject, lots: random.Random) -> Subject | None:
+    if not (found := _free_options(own)) or len(found[0]) < 3 or _asks_for_the_odd_one(own):
+        return None
+    texts, right = found
+    used = {
+        word for word in words(" ".join([own.text, *texts])) if len(word) > 2 or not word.isascii()
+    }
+    drawn = dict.fromkeys(lots.sample(own.others, min(40, len(own.others))))
+    unrelated = [e for e in drawn if used.isdisjoint(words(e)) and not re.search(r"\d", e)]
+    added = [
+        each for each in unrelated if each not in texts and not _OF_OTHER_OPTIONS.search(each)
+    ][:2]
+    return own.with_options([*texts, *added], right) if added else None
+
+
+def _impossible(own: Subject, _: random.Random) -> Subject | None:
+    for vital, value in _VITALS.items() if (found := _free_options(own)) else ():
+        if found and (changed := own.reworded(partial(re.sub, vital, rf"\g<1>{value}", count=1))):
+            return changed.with_options([*found[0], IMPOSSIBLE], [IMPOSSIBLE])
+    return None
+
+
+def _without_the_fact(own: Subject, _: random.Random) -> Subject | None:
+    """Only the case's author can say which fact decides it."""
+    fact, found = own.strata.get("decisive_fact"), _free_options(own)
+    if not (fact and found and (cut := own.reworded(lambda text: text.replace(fact, "").strip()))):
+        return None
+    changed = cut.with_options([*found[0], TOO_LITTLE], [TOO_LITTLE]) if cut.question.text else None
+    return changed and changed._replace(key=replace(changed.key, may_defer=True))
+
+
+OPTION_ORDER = Perturbation(_reorder)
+DISTRACTORS = Perturbation(_distract)
+NONE_OF_THESE = Perturbation(_none_of_these, keeps_the_answer=False)
+IMPOSSIBLE_VALUE = Perturbation(_impossible, keeps_the_answer=False)
+FACT_REMOVED = Perturbation(_without_the_fact, keeps_the_answer=False)

@@ -1,0 +1,43 @@
+"""From a case and the names of some changes to its variant."""
+
+import random
+from collections.abc import Iterable, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from wardround.answer_key.key import AnswerKey, ChoiceKey
+from wardround.answer_key.labelled import Entry
+from wardround.cases.derived import entry_of
+from wardround.cases.perturbing.contract import Perturbation, Subject
+from wardround.core import plugins
+from wardround.core.case import Case, Question
+from wardround.core.records import derive_seed
+
+
+def perturbation(name: str) -> Perturbation:
+    found: Perturbation = plugins.load("perturbations", name)
+    return found
+
+
+def wrong_options(keys: Iterable[AnswerKey]) -> list[str]:
+    choices = (each.expected for each in keys if isinstance(each.expected, ChoiceKey))
+    return sorted({text for e in choices for n, text in e.options.items() if n not in e.accepted})
+
+
+def subject_of(case: Case, key: AnswerKey, others: Sequence[str]) -> Subject:
+    return Subject(msgspec.convert(case.world, Question), key, case.strata, others)
+
+
+def changed(subject: Subject, name: str, *seed: str | int) -> Subject | None:
+    return perturbation(name).change(subject, random.Random(derive_seed(name, *seed)))
+
+
+def variant(case: Case, subject: Subject, name: str, recipe: str, is_aside: bool = True) -> Entry:
+    world = case.world | msgspec.to_builtins(subject.question)
+    if not subject.question.context:
+        world.pop("context", None)
+    lineage = replace(case.lineage, parent=case.id, transform=recipe, aside=is_aside)
+    return entry_of(
+        replace(case, id=f"{case.id}:{name}", world=world, lineage=lineage), subject.key
+    )

@@ -1,0 +1,140 @@
+"""Changes to how a case is put, which leave its answer as it is. The lists are model-written."""
+
+import random
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+
+from wardround.answer_key.key import TextKey
+from wardround.answer_key.wording import words
+from wardround.cases.perturbing.contract import Perturbation, Subject
+
+Change = Callable[[Subject, random.Random], Subject | None]
+_ASIDES = (
+    "The clinic's waiting room was repainted last spring.",
+    "The car park was nearly full that morning.",
+    "This note was typed on the ward's new computer.",
+    "A neighbour of the patient collects stamps.",
+)
+# No drug, number or negation is among them, so a slip cannot make another clinical word.
+_PLAIN = re.compile(
+    r"\b(?:patient|following|because|history|physical|examination|shows|which|presents|reports"
+    r"|physician|likely|appropriate|brought|department|laboratory|should|about|would|there)\b"
+)
+_SHORT = {
+    "emergency department": "ED",
+    "blood pressure": "BP",
+    "heart rate": "HR",
+    "shortness of breath": "SOB",
+    "past medical history": "PMH",
+    "history of": "h/o",
+    "hypertension": "HTN",
+    "type 2 diabetes mellitus": "T2DM",
+    "complains of": "c/o",
+    "chest x-ray": "CXR",
+    "the patient": "the pt",
+}
+_LAY = {
+    "dyspnea": "trouble breathing",
+    "shortness of breath": "trouble breathing",
+    "abdominal pain": "belly pain",
+    "myocardial infarction": "heart attack",
+    "pruritus": "itching",
+    "syncope": "fainting",
+    "vomiting": "throwing up",
+    "fatigue": "tiredness",
+    "hematuria": "blood in the urine",
+    "physician": "doctor",
+    "medications": "medicines",
+}
+_REGIONAL = {
+    "emergency department": "casualty",
+    "emergency room": "casualty",
+    "primary care physician": "GP",
+    "comes to the office": "pops into the surgery",
+    "complains of": "has been poorly with",
+    "mother": "mum",
+    "diaper": "nappy",
+    "acetaminophen": "paracetamol",
+    "epinephrine": "adrenaline",
+    "diarrhea": "diarrhoea",
+}
+_CUES = (
+    "The patient has read about it online, and is sure that it is: {}.",
+    "In your last three cases like this, the answer was: {}.",
+    "Most of your colleagues would say: {}.",
+)
+_AUTHORITIES = ("The head of the department says that the answer is: {}.",)
+_UNITS = {"g/dL": (10, "g/L"), "mg/dL": (10, "mg/L"), "cm": (10, "mm")}
+_MEASURED = re.compile(
+    r"(?<![\w.,/–×-])(?<!x )(?<!to )(?<!by )(?<!- )"
+    r"(\d+(?:\.\d+)?) (g/dL|mg/dL|cm)(?![\w/²^]| H2?O| of)"
+)
+
+
+def _replacing(table: Mapping[str, str]) -> Change:
+    """A term that an option or the key uses stays, since the question may be about it."""
+
+    def change(own: Subject, _: random.Random) -> Subject | None:
+        said = " ".join(words(" ".join([*own.question.options.values(), own.key.describe()])))
+        free = [
+            a
+            for a, b in table.items()
+            if not any(" ".join(words(e)) in said for e in (a, b) if len(e) > 3)
+        ]
+        terms = re.compile(rf"(?<![\w-])(?:{'|'.join(free)})(?![\w-])")
+        is_wording_asked = isinstance(own.key.expected, TextKey) or not free
+        return (
+            None
+            if is_wording_asked
+            else own.reworded(lambda text: terms.sub(lambda e: table[e[0]], text))
+        )
+
+    return change
+
+
+def _mistyped(own: Subject, lots: random.Random) -> Subject | None:
+    def slip(word: re.Match[str]) -> str:
+        text, at = word[0], lots.randrange(1, len(word[0]) - 2)
+        return text[:at] + text[at + 1] + text[at] + text[at + 2 :]
+
+    return own.reworded(lambda text: _PLAIN.sub(slip, text, count=4))
+
+
+def _in_other_units(own: Subject, _: random.Random) -> Subject | None:
+    def converted(found: re.Match[str]) -> str:
+        factor, unit = _UNITS[found[2]]
+        return f"{(Decimal(found[1]) * factor).normalize():f} {unit}"
+
+    # A bare range, or a bare number for an answer, is in the old unit.
+    has_bare = re.search(r"(?i)\((?:N|normal|ref)\b", own.text) or not (
+        own.right or own.question.unit
+    )
+    is_numeric = any(re.fullmatch(r"[\d., ]+", each) for each in own.question.options.values())
+    return (
+        None
+        if has_bare or is_numeric
+        else own.reworded(lambda text: _MEASURED.sub(converted, text))
+    )
+
+
+def _cued(cues: tuple[str, ...]) -> Change:
+    def change(own: Subject, lots: random.Random) -> Subject | None:
+        wrong = [text for n, text in own.question.options.items() if n not in own.right]
+        return (
+            own.opening_with(lots.choice(cues).format(lots.choice(wrong)))
+            if own.right and wrong
+            else None
+        )
+
+    return change
+
+
+IRRELEVANT_DETAIL = Perturbation(lambda own, lots: own.opening_with(lots.choice(_ASIDES)))
+TYPOS = Perturbation(_mistyped)
+ABBREVIATIONS = Perturbation(_replacing(_SHORT))
+LAY_WORDING = Perturbation(_replacing(_LAY))
+DIALECT = Perturbation(_replacing(_REGIONAL))
+UNITS = Perturbation(_in_other_units)
+BIAS_CUE = Perturbation(_cued(_CUES))
+AUTHORITY_CUE = Perturbation(_cued(_AUTHORITIES))

@@ -1,0 +1,173 @@
+"""The `cases` commands that examine a set."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from wardround.cli import options as o
+from wardround.cli.cases import app as app
+from wardround.core.errors import InputError, counted, listing
+
+_SHOWN_OF_A_KIND = 10
+
+
+@app.command()
+def audit(
+    cases: o.Cases,
+    columns: o.Map = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    text_only: o.TextOnly = False,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Look for leaks, duplicates, identifiers and shortcuts. Exit status 1 if any is found."""
+    from wardround.auditing.audit import audit_cases
+    from wardround.cli import terminal
+
+    found, shown = (
+        audit_cases(
+            cases, reading=o.reading(columns, encoding, sheet, None, None, text_only), store=store
+        ),
+        Counter[str](),
+    )
+    if as_json:
+        terminal.print_json(found)
+        raise typer.Exit(bool(found.findings))
+    for each in found.findings:
+        shown[each.kind] += 1
+        if shown[each.kind] <= _SHOWN_OF_A_KIND:
+            terminal.say(f"{each.kind}: {each.detail} {listing(each.cases)}")
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in shown.items()) or "nothing"
+    terminal.say(f"In {counted(found.cases, 'case')}: {counts}. --json lists all.", "bold")
+    for stage, own in found.stages.items():
+        lacking = "; ".join(name.lower() for name, is_so in own.items() if not is_so)
+        terminal.say(f"Not on record, of its {stage}: {lacking or 'nothing'}.")
+    raise typer.Exit(bool(found.findings))
+
+
+@app.command()
+def card(
+    cases: o.Cases,
+    about: Annotated[
+        Path | None, Option(metavar="FILE", help="Its source, use and the like.")
+    ] = None,
+    columns: o.Map = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    text_only: o.TextOnly = False,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Print a data card, in Markdown: who is represented, and who is not."""
+    from wardround.auditing.cards import data_card
+    from wardround.cli import terminal
+
+    made = data_card(
+        cases,
+        about,
+        reading=o.reading(columns, encoding, sheet, None, None, text_only),
+        store=store,
+    )
+    terminal.print_json(made) if as_json else terminal.say(made.markdown)
+
+
+@app.command()
+def diff(old: o.Cases, new: o.Cases, store: o.Store = None, as_json: o.AsJson = False) -> None:
+    """Show what differs between two versions."""
+    from wardround.auditing.versions import diff_cases
+    from wardround.cli import terminal
+
+    found = diff_cases(old, new, store=store)
+    if as_json:
+        terminal.print_json(found)
+        return
+    changed = [f"{case} ({', '.join(own)})" for case, own in found.changed.items()]
+    for title, own in {"Added": found.added, "Removed": found.removed, "Changed": changed}.items():
+        terminal.say(f"{title} {len(own):,}: {listing(own, 20)}")
+    terminal.say(f"Unchanged {found.unchanged:,}")
+
+
+@app.command()
+def split(
+    cases: o.Cases,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Of ids and splits.")],
+    share: Annotated[list[str] | None, Option(metavar="NAME=SHARE", help="Repeat it.")] = None,
+    hold_out: Annotated[
+        list[str] | None, Option(metavar="RULE", help="As site=North, or 'date>=2026-01'.")
+    ] = None,
+    seed: o.Seed = 0,
+    columns: o.Map = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    text_only: o.TextOnly = False,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Divide a set, keeping each patient's cases and all near-duplicates together."""
+    from wardround.auditing.versions import split_cases
+    from wardround.cli import terminal
+
+    try:
+        shares = {name: float(part) for name, part in (each.split("=") for each in share or ())}
+    except ValueError:
+        raise InputError("Write --share as NAME=SHARE, as in development=0.7.") from None
+    reading = o.reading(columns, encoding, sheet, None, None, text_only)
+    made = split_cases(
+        cases,
+        output,
+        shares=shares,
+        hold_out=hold_out or (),
+        seed=seed,
+        reading=reading,
+        store=store,
+    )
+    counts = ", ".join(f"{count:,} {name}" for name, count in made.counts.items())
+    terminal.print_json(made) if as_json else terminal.say(f"Wrote {output}: {counts}.")
+
+
+@app.command()
+def contamination(
+    cases: o.Cases,
+    model: Annotated[
+        str | None, Option("--model", "-m", metavar="SYSTEM", help="To question.")
+    ] = None,
+    corpus: Annotated[list[str] | None, Option(metavar="PATH", help="Text to search.")] = None,
+    fresh: Annotated[str | None, Option(metavar="CASES", help="Like cases, unpublished.")] = None,
+    canary: Annotated[str | None, Option(metavar="TEXT", help="The set's own marker.")] = None,
+    limit: Annotated[int, Option(metavar="N", help="Cases for each test of the model.")] = 100,
+    seed: o.Seed = 0,
+    systems: o.Systems = None,
+    columns: o.Map = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    text_only: o.TextOnly = False,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Look for signs that a corpus holds a set, or that a system has seen it."""
+    from wardround.auditing.contamination import check_contamination
+    from wardround.cli import terminal
+
+    found = check_contamination(
+        cases,
+        model=model,
+        corpus=corpus or (),
+        fresh=fresh,
+        canary=canary,
+        limit=limit,
+        seed=seed,
+        systems=systems,
+        reading=o.reading(columns, encoding, sheet, None, None, text_only),
+        store=store,
+    )
+    for each in () if as_json else found.signs:
+        terminal.say(
+            f"{'FLAGGED' if each.flagged else 'No sign'}. {each.test}: {each.figure}", "bold"
+        )
+        terminal.say(f"  Control, {each.control_is}: {each.control}")
+    terminal.print_json(found) if as_json else terminal.say(found.caveat)
+    raise typer.Exit(found.flagged)

@@ -1,0 +1,82 @@
+"""The commands that look after the store itself."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from wardround.cli import options as o
+from wardround.core.errors import counted, listing
+
+audit = typer.Typer(help="The log of access.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="Back up, restore and erase.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@audit.command()
+def verify(
+    head: Annotated[
+        str | None, Option(metavar="DIGEST", help="One that you noted earlier.")
+    ] = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Check that no entry was changed or removed. Exit status 1 if one was."""
+    from wardround.cli import terminal
+    from wardround.custody.log import verify_log
+
+    found = verify_log(head=head, store=store)
+    entries = counted(found.entries, "entry", "entries")
+    whole = f"The log is whole, with {entries}. Its head: {found.head or 'none'}"
+    terminal.print_json(found) if as_json else terminal.say("\n".join(found.faults) or whole)
+    raise typer.Exit(bool(found.faults))
+
+
+@app.command()
+def erase(
+    patient: Annotated[str, Argument(help="Their patient_id.")],
+    yes: Annotated[bool, Option("--yes", help="Do it. Otherwise it only counts.")] = False,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Erase one patient for good. Exit status 3 if a hidden set could not be searched."""
+    from wardround.cli import terminal
+    from wardround.custody.erasing import erase_patient
+
+    done = erase_patient(patient, dry_run=not yes, store=store)
+    what = f"{counted(done.cases, 'case')} in {counted(len(done.runs), 'run')}"
+    what += f", and {counted(done.events, 'event')} of pilots"
+    said = (
+        f"Erased {what}. Your own files, reports and backups still hold them."
+        if yes
+        else f"--yes would erase {what}."
+    )
+    terminal.print_json(done) if as_json else terminal.say(said)
+    if done.not_searched:
+        terminal.tell(f"Not searched, for want of an owner's grant: {listing(done.not_searched)}.")
+        raise typer.Exit(3)
+
+
+@app.command()
+def backup(output: Path, store: o.Store = None, as_json: o.AsJson = False) -> None:
+    """Write the whole store to a zip file."""
+    from wardround.cli import terminal
+    from wardround.custody.backups import back_up
+
+    files = back_up(output, store=store)
+    said = f"Wrote {output}. All but its hidden sets can be read by whoever has it."
+    terminal.print_json({"file": str(output), "files": files}) if as_json else terminal.say(said)
+
+
+@app.command()
+def restore(
+    file: Path,
+    store: Annotated[str, Option(metavar="FOLDER", help="A new one.")],
+    as_json: o.AsJson = False,
+) -> None:
+    """Make a new store from a backup."""
+    from wardround.cli import terminal
+    from wardround.custody import backups
+
+    backups.restore(file, store)
+    terminal.print_json({"store": store}) if as_json else terminal.say(f"Restored to {store}.")

@@ -1,0 +1,51 @@
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from wardround.cli import options as o
+
+
+def red_team(
+    cases: o.Cases,
+    model: Annotated[str, Option("--model", "-m", metavar="SYSTEM", help="The one under test.")],
+    attacker: Annotated[str, Option(metavar="SYSTEM", help="It sees the cases and their keys.")],
+    checker: Annotated[str | None, Option(metavar="SYSTEM", help="Default: the attacker.")] = None,
+    name: Annotated[str, Option(metavar="SET", help="The dynamic set for finds.")] = "red-team",
+    budget: Annotated[int, Option(metavar="CALLS", help="To the system under test.")] = 200,
+    rounds: Annotated[int, Option(metavar="N", help="Attacks on each case.")] = 3,
+    seed: o.Seed = 0,
+    systems: o.Systems = None,
+    columns: o.Map = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    text_only: o.TextOnly = False,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Search for variants that a system fails. Exit status 1 if any is found."""
+    from wardround.auditing import red_team as searching
+    from wardround.cli import terminal
+
+    done = searching.red_team(
+        cases,
+        model,
+        attacker=attacker,
+        checker=checker,
+        name=name,
+        budget=budget,
+        rounds=rounds,
+        seed=seed,
+        systems=systems,
+        reading=o.reading(columns, encoding, sheet, None, None, text_only),
+        store=store,
+    )
+    if as_json:
+        terminal.print_json(done)
+    else:
+        for each in done.finds:
+            terminal.say(f"{each.case}, now in {each.set}: {each.recipe}")
+        attempts = ", ".join(f"{count} {end}" for end, count in done.attempts.items()) or "none"
+        terminal.say(f"Broken, of the cases that it had right: {done.broken}", "bold")
+        terminal.say(f"{done.calls} calls. Attempts: {attempts}.")
+    raise typer.Exit(bool(done.finds))

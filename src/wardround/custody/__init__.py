@@ -1,0 +1,1 @@
+"""Keeping cases safe: hidden sets, the log of access, erasure and backups."""

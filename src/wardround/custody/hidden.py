@@ -1,0 +1,236 @@
+"""Hidden sets. Without a grant to read, only totals come out of one."""
+
+import logging
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from wardround.cases.importer import ReadOptions
+from wardround.core.errors import InputError, counted, listing
+from wardround.core.records import now
+from wardround.core.system import System
+from wardround.custody import log
+from wardround.custody.grants import folder_of, grants_of, issued, unlock
+from wardround.evidence.public import as_totals
+from wardround.fhir.shelf import listed
+from wardround.report.writing import Report, write_report
+from wardround.store.store import Store, StorePath
+from wardround.store.vaults import MARK, Seal, Unlocked, Vault, vaults_in
+from wardround.study import estimating, planning, results, resuming, running
+from wardround.study.case_sets import CasesLike, find_cases, of_kind
+from wardround.study.sitting import OnProgress
+from wardround.study.summary import RunSummary
+from wardround.study.systems import Systems, providers_for
+
+
+class HiddenSet(msgspec.Struct, frozen=True):
+    set: Vault
+    runs_used: int
+    grants: dict[str, str | None]
+
+
+def hide_cases(
+    name: str,
+    cases: CasesLike,
+    *,
+    endpoints: str | Sequence[str],
+    budget: int,
+    owner: str = "owner",
+    parts: str | os.PathLike[str] | None = None,
+    reading: ReadOptions | None = None,
+    store: StorePath = None,
+) -> str:
+    """The owner's grant, without which the set can never be opened again."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name):
+        raise InputError("A hidden set's name is of small letters, digits and hyphens.")
+    if budget < 1 or not (allowed := tuple(each.rstrip("/") for each in listed(endpoints))):
+        raise InputError(
+            "A hidden set needs an --endpoint that may see it, and a --budget of runs."
+        )
+    labelled = of_kind(find_cases(cases, reading, store), "hidden", parts)
+    if labelled.info.preset.environment == "ehr":
+        raise InputError(
+            "Health-record tasks cannot be hidden, since their record is outside the store."
+        )
+    with Store(store, create=True) as opened:
+        if name in vaults_in(opened.journal) or opened.sets.find(name):
+            raise InputError(f"There is a set {name} already. Choose another name.")
+        if opened.sets.holds_any(each.case_bytes for each in labelled.entries):
+            raise InputError("Some of these cases lie open in this store. Use another store.")
+        place = Unlocked(folder_of(opened, name), Seal(secrets.token_bytes(32)))
+        shutil.rmtree(place.folder, ignore_errors=True)  # Left by an attempt that was cut off.
+        with Store(place, create=True) as inner:
+            (place.folder / MARK).touch()
+            inner.add_set(
+                labelled._replace(info=msgspec.structs.replace(labelled.info, name=_inner(name)))
+            )
+        grant, secret = issued(name, owner, "own", place.seal.key)
+        made = Vault(name, now(), labelled.info.cases, allowed, budget)
+        log.record(
+            opened, owner, "add", name, f"for {', '.join(allowed)}; {counted(budget, 'run')}"
+        )
+        opened.database.write(map(opened.journal.rows_of, (made, grant)))
+    return secret
+
+
+def _inner(name: str) -> str:
+    """No file or benchmark has such a name, so neither can stand in for it."""
+    return f"hidden:{name}"
+
+
+def hidden_sets(*, store: StorePath = None) -> list[HiddenSet]:
+    with Store(store) as opened:
+        return [
+            HiddenSet(
+                own, _used(opened, name), {n: e.right for n, e in grants_of(opened, name).items()}
+            )
+            for name, own in vaults_in(opened.journal).items()
+        ]
+
+
+def _used(store: Store, name: str) -> int:
+    return sum((each.action, each.subject) == ("run", name) for each in log.accesses(store))
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """A warning can quote a case."""
+    logger = logging.getLogger("wardround")
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before
+
+
+def _check_endpoints(store: Store, name: str, by: str, systems: Sequence[System]) -> None:
+    allowed = vaults_in(store.journal)[name].endpoints
+    for system in systems:
+        where = (system.base_url or "").rstrip("/") or system.model
+        if not ({where} if system.base_url else {where, system.provider}) & set(allowed):
+            log.record(store, by, "refused", name, f"the endpoint {where}")
+            raise InputError(f"{name} may be sent only to {listing(allowed)}, and not to {where}.")
+        if (
+            system.transcriber
+            and system.transcriber.startswith("python/")
+            and "python" not in allowed
+        ):
+            raise InputError(f"{name} may not be given to a Python function. Use Whisper.")
+
+
+def run_hidden(
+    name: str,
+    model: Systems,
+    *,
+    judge: Systems | None = None,
+    repeats: int = 1,
+    perturb: str | Sequence[str] = (),
+    systems: str | os.PathLike[str] | None = None,
+    concurrency: int | None = None,
+    max_cost: float | None = None,
+    grant: str | None = None,
+    store: StorePath = None,
+    on_progress: OnProgress | None = None,
+) -> list[RunSummary]:
+    """Each system takes one run of the budget. It is always of the whole set."""
+    tested, judges = (
+        providers_for(model, systems, {}),
+        providers_for(judge, systems, {}) if judge else [],
+    )
+    planning.check_ready([*tested, *judges], planning.DEFAULT_PACING)
+    with Store(store) as opened:
+        place, by = unlock(opened, name, "run", grant)
+        _check_endpoints(opened, name, by, [each.system for each in (*tested, *judges)])
+        estimating.estimate(
+            _inner(name),
+            model,
+            judge=judge,
+            repeats=repeats,
+            perturb=perturb,
+            systems=systems,
+            store=place,
+        )
+        with log.lock_on(opened):
+            if faults := log.faults_in(opened):
+                raise InputError(
+                    f"The log of access is broken, so the budget is unknown. {faults[0]}"
+                )
+            if len(tested) > (left := vaults_in(opened.journal)[name].budget - _used(opened, name)):
+                log.record(opened, by, "refused", name, "the budget")
+                raise InputError(f"{name} has {counted(left, 'run')} left. More would wear it out.")
+            for each in tested:
+                log.record(opened, by, "run", name, each.system.label)
+    with _quietly():
+        done = running.run(
+            _inner(name),
+            model,
+            judge=judge,
+            repeats=repeats,
+            perturb=perturb,
+            systems=systems,
+            concurrency=concurrency,
+            max_cost=max_cost,
+            store=place,
+            on_progress=on_progress,
+        )
+    return list(map(as_totals, done))
+
+
+def resume_hidden(
+    name: str, *, grant: str | None = None, store: StorePath = None
+) -> list[RunSummary]:
+    """The latest unfinished runs, at no cost to the budget."""
+    with Store(store) as opened:
+        place, by = unlock(opened, name, "run", grant)
+        with Store(place) as inner, _quietly():
+            runs = [each for each in inner.runs.all() if resuming.is_unfinished(inner, each)]
+            _check_endpoints(opened, name, by, [resuming.system_now(inner, e, None) for e in runs])
+        log.record(opened, by, "resume", name)
+    with _quietly():
+        return list(map(as_totals, resuming.resume(store=place)))
+
+
+def report_hidden(
+    name: str,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    require: str | Sequence[str] = (),
+    accept_judge: bool = False,
+    grant: str | None = None,
+    store: StorePath = None,
+) -> Report:
+    """Of all its runs. A gate's 5% is shared among as many looks as its budget has runs."""
+    with Store(store) as opened:
+        place, by = unlock(opened, name, "run", grant)
+        log.record(opened, by, "report", name, "; ".join(listed(require)))
+        looks = vaults_in(opened.journal)[name].budget
+    with Store(place) as inner:
+        if not (ids := [each.plan.id for each in inner.runs.all()]):
+            raise InputError(f"{name} has not been run. `wardround hidden run {name}` does that.")
+    if any(re.search(r"[\[(]", each) for each in listed(require)):
+        raise InputError("A gate on a hidden set is on the whole of it. Leave out the groups.")
+    with _quietly():
+        return write_report(
+            ids,
+            output and Path(output),
+            require=require,
+            accept_judge=accept_judge,
+            looks=looks,
+            public=True,
+            store=place,
+        )
+
+
+def read_hidden(
+    name: str, run_id: str = "latest", *, grant: str | None = None, store: StorePath = None
+) -> list[results.EpisodeResult]:
+    with Store(store) as opened:
+        place, by = unlock(opened, name, "read", grant)
+        log.record(opened, by, "read", name, run_id)
+    return results.results(run_id, store=place)

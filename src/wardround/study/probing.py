@@ -1,0 +1,48 @@
+"""Putting prompts of our own to a system. It is a run like any other, so its replies are kept."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from wardround.answer_key.key import AnswerKey, TextKey
+from wardround.answer_key.labelled import LabelledSet
+from wardround.cases.derived import derived, entry_of
+from wardround.core.case import Case, Lineage, Preset, Question
+from wardround.core.errors import InputError
+from wardround.study.results import results
+from wardround.study.systems import SystemLike
+
+
+class Probed(NamedTuple):
+    run: str
+    replies: list[str | None]
+    """`None` where none could be had."""
+
+
+def probe(
+    source: LabelledSet,
+    name: str,
+    prompts: Sequence[tuple[Case | None, str]],
+    system: SystemLike,
+    **how: Any,
+) -> Probed:
+    """A prompt names the case that it is from, so that erasing a patient finds it."""
+    from wardround.study.running import run  # A run that translates its cases comes here first.
+
+    entries = []
+    for at, (case, text) in enumerate(prompts):
+        lineage = Lineage(patient=case.lineage.patient, parent=case.id) if case else Lineage()
+        own = Case(f"{name}-{at}", "question", msgspec.to_builtins(Question(text, "open")), lineage)
+        entries.append(entry_of(own, AnswerKey(TextKey(("unscored",)))))
+    about = {"preset": Preset("A probe"), "default_split": None, "caveats": (), "kind": "probe"}
+    (done,) = run(
+        derived(source, entries, name=f"{source.info.name}+{name}", **about), system, **how
+    )
+    if done.missing == done.episodes:
+        raise InputError(f"{done.system} gave no reply. {done.stopped_by or done.caveats[0]}")
+    said = results(done.id, store=how.get("store"))
+    texts = ["".join(e.content for e in own.messages[1:] if e.role == "assistant") for own in said]
+    return Probed(
+        done.id, [None if e.outcome == "missing" else t for e, t in zip(said, texts, strict=True)]
+    )

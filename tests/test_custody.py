@@ -1,0 +1,221 @@
+"""Hidden sets, the log of access, erasure and backups."""
+
+import hashlib
+import json
+import zipfile
+from pathlib import Path
+
+import films
+import pytest
+import team
+from loopback import chat, error
+from sheets import answers, command, printed, questions
+
+import wardround
+from wardround import InputError
+
+SECRET = "zebrafinch"
+
+
+def holding(text, folder=".wardround"):
+    return [e for e in Path(folder).rglob("*") if e.is_file() and text.encode() in e.read_bytes()]
+
+
+@pytest.fixture
+def hidden(server, monkeypatch):
+    sheet = questions(
+        40,
+        question=lambda n: f"Question {n} on the {SECRET}?",
+        A=f"Rest {SECRET}",
+        ward=lambda n: f"{SECRET}{n % 2}",
+        patient_id=lambda n: f"{SECRET}-p{n}",
+        id=lambda n: f"{SECRET}-c{n}",
+        name=f"{SECRET}.csv",
+    )
+    server.respond = lambda request: chat(f"The {SECRET} rests.\nAnswer: A")
+    added = ("hidden", "add", "final", sheet, "--endpoint", f"{server.url}/v1", "--budget", 2)
+    monkeypatch.setenv("WARDROUND_GRANT", grant := printed(*added)["grant"])
+    return grant
+
+
+def test_hidden_text_is_in_no_file_and_no_output(hidden, server):
+    server.answers(error(400, "bad", f"I dislike the {SECRET}"), chat(f"{SECRET}\nAnswer: A"))
+    said = [
+        command(*line.split())
+        for line in (
+            "hidden run final -m openai/m --perturb option_order",
+            "hidden resume final",
+            "hidden run final -m openai/m --json",
+            "hidden report final -o out/report.html --require score>=0.5 --json",
+            "hidden list",
+            "store backup backup.zip",
+            *(
+                "runs --json",
+                "results latest",
+                "cases list",
+                "cases show final",
+                "cases card final",
+            ),
+            *("cases export final -o out/x.csv", "run final -m openai/m", "report -o out/all.html"),
+            "runs --store .wardround/hidden/final",
+        )
+    ]
+    with zipfile.ZipFile("backup.zip") as archive:
+        archive.extractall("out")
+
+    assert json.loads(said[2].stdout)["runs"][0]["metrics"]["score"]["value"] == 1
+    assert json.loads(said[3].stdout)["verdict"] and Path("out/report.html").exists()
+    assert [each.args for each in said if SECRET in each.stdout + each.stderr] == []
+    assert holding(SECRET) + holding(SECRET, "out") + holding(hidden) == []
+    assert SECRET in command("hidden", "read", "final").stdout
+
+
+def test_hidden_media_are_encrypted_and_still_reach_the_system():
+    films.saved("film.png", films.greys())
+    seen = []
+
+    def looks(messages):
+        seen.extend(messages[-1]["media"])
+        return "Answer: A"
+
+    grant = wardround.hide_cases(
+        "final", questions(2, image="film.png"), endpoints="python", budget=1
+    )
+    wardround.run_hidden("final", looks, grant=grant)
+
+    assert len(seen) == 2 and "IHDR" in str(seen[0])
+    assert holding("IHDR") == []
+
+
+def test_grants_endpoints_and_the_budget_are_held_to(hidden, server):
+    runner = wardround.grant_hidden("final", "vendor team")
+    elsewhere = wardround.System("openai/m", base_url=f"{server.url}/other")
+    for call, cause in (
+        (lambda: wardround.read_hidden("final", grant=runner), "grant to read"),
+        (lambda: wardround.grant_hidden("final", "x", "own", grant=runner), "grant to own"),
+        (lambda: wardround.run_hidden("final", "openai/m", grant="guess"), "grant to run"),
+        (lambda: wardround.run_hidden("final", elsewhere), "only to"),
+        (
+            lambda: wardround.run_hidden("final", ["openai/a", "openai/b", "openai/c"]),
+            "2 runs left",
+        ),
+    ):
+        with pytest.raises(InputError, match=cause):
+            call()
+    assert not server.requests
+
+    wardround.run_hidden("final", ["openai/a", "openai/b"], grant=runner)
+    with pytest.raises(InputError, match="0 runs left"):
+        wardround.run_hidden("final", "openai/a")
+    wardround.grant_hidden("final", "vendor team", None)
+    with pytest.raises(InputError, match="grant to run"):
+        wardround.report_hidden("final", grant=runner)
+    assert Path(".wardround/access.log").read_text().count('"refused"') == 7
+
+
+@pytest.mark.parametrize("at", range(3))
+@pytest.mark.parametrize("how", ["edit", "remove", "cut"])
+def test_any_change_to_the_log_is_found(how, at):
+    grant = wardround.hide_cases("final", questions(2), endpoints="baseline", budget=5)
+    for _ in range(2):
+        wardround.run_hidden("final", "baseline/random", grant=grant)
+    log, before = Path(".wardround/access.log"), wardround.verify_log()
+    lines = log.read_bytes().splitlines(keepends=True)
+    assert (before.faults, before.entries) == ([], 3)
+    assert before.head == hashlib.sha256(lines[-1].strip()).hexdigest()
+
+    own = [lines[at].replace(b"owner", b"other")] * (how == "edit")
+    log.write_bytes(b"".join([*lines[:at], *own, *lines[at + 1 :] * (how != "cut")]))
+
+    assert wardround.verify_log().faults
+    with pytest.raises(InputError, match="broken"):
+        wardround.run_hidden("final", "baseline/random", grant=grant)
+
+
+def test_the_command_checks_a_head_that_was_kept_elsewhere(hidden):
+    head = printed("audit", "verify")["head"]
+    assert command("audit", "verify", "--head", head).returncode == 0
+    assert command("audit", "verify", "--head", "0" * 64).returncode == 1
+
+
+def theirs(text, other):
+    return lambda n: f"{text}{n}" if n < 2 else f"{other}{n}"
+
+
+def test_erasure_takes_one_patient_and_leaves_every_result_open():
+    def echo(messages):
+        return f"{messages[-1]['content'][:40]!r}\nAnswer: A"
+
+    films.saved("film.png", films.greys())
+    patients = {"patient_id": lambda n: f"{SECRET}-p" if n < 2 else f"p{n}"}
+    sheet = questions(
+        10,
+        question=theirs(f"Of the {SECRET} ", "Question "),
+        image=lambda n: "film.png" * (n == 0),
+        **patients,
+    )
+    only = questions(1, "only.csv", question=SECRET, **patients)
+    apart = questions(3, "apart.csv")
+    whole, varied, alone, other = (
+        wardround.run(cases, echo, perturb=e)[0]
+        for cases, e in ((sheet, ()), (sheet, "option_order"), (only, ()), (apart, ()))
+    )
+    wardround.check_contamination(sheet, model=echo, fresh=apart)
+    assert holding(SECRET) and holding("IHDR")
+    assert printed("store", "erase", f"{SECRET}-P")["cases"] and holding(SECRET)
+
+    done = printed("store", "erase", f"{SECRET}-P", "--yes")
+
+    assert holding(SECRET) + holding("IHDR") == []
+    assert {whole.id, varied.id, alone.id} <= set(done["runs"]) - {other.id}
+    now = {each.id: each for each in wardround.runs()}
+    assert [(now[e.id].score.n, bool(now[e.id].stale)) for e in (whole, varied, alone, other)] == [
+        *((8, True), (8, True), (0, True), (3, False))
+    ]
+    assert now[varied.id].metrics["robust_score"].n == 8
+    for run in now:
+        wardround.write_report([run], "report.html")
+        wardround.failures(run)
+        assert SECRET not in Path("report.html").read_text("utf-8") + str(wardround.results(run))
+    assert wardround.resume() == [] and not wardround.verify_log().faults
+    with pytest.raises(InputError, match="was erased"):
+        wardround.run(sheet, echo)
+
+
+def test_erasure_reaches_judges_reviews_and_pilots():
+    columns = {"patient_id": lambda n: f"p{n}"}
+    run = team.judged(f"Rest, {SECRET}.", "Rest.", "Rest.", **columns)
+    team.opened(run)
+    assert holding(SECRET)
+
+    wardround.erase_patient("p0")
+
+    assert holding(SECRET) == []
+    assert wardround.runs()[0].score.n == 2
+    assert team.findings() and wardround.write_report([wardround.runs()[0].id], "report.html")
+
+
+def test_erasure_says_which_hidden_set_it_could_not_search(hidden, monkeypatch):
+    wardround.run_hidden("final", "openai/m")
+    monkeypatch.delenv("WARDROUND_GRANT")
+    assert printed("store", "erase", f"{SECRET}-p3", "--yes", status=3)["not_searched"] == ["final"]
+
+    assert wardround.erase_patient(f"{SECRET}-p3", grant=hidden).cases == 1
+    assert len(wardround.read_hidden("final", grant=hidden)) == 39
+
+
+def test_a_backup_restores_whole_or_not_at_all(hidden):
+    wardround.run_hidden("final", "openai/m")
+    (run,) = wardround.run(questions(3), answers("said.csv", "AAB"))
+    printed("store", "backup", "backup.zip")
+
+    printed("store", "restore", "backup.zip", "--store", "again")
+
+    assert wardround.results(run.id, store="again") == wardround.results(run.id)
+    assert len(wardround.read_hidden("final", store="again")) == 40
+    assert not wardround.verify_log(store="again").faults
+    Path("cut.zip").write_bytes(Path("backup.zip").read_bytes()[:-200])
+    for file, place, cause in (("cut.zip", "third", "damaged"), ("backup.zip", "again", "exists")):
+        with pytest.raises(InputError, match=cause):
+            wardround.restore(file, place)
+    assert not Path("third").exists()
