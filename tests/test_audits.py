@@ -79,8 +79,22 @@ def test_the_place_and_the_length_of_the_right_option_are_tested():
     def kinds(**columns):
         return {e.kind for e in wardround.audit_cases(questions(60, **columns)).findings}
 
-    assert {"position_bias", "length_bias"} <= kinds(answer="B")
-    assert not {"position_bias", "length_bias"} & kinds(answer=lambda n: "AB"[n % 2])
+    biases, varied = {"position_bias", "length_bias"}, {"B": lambda n: f"A far longer option {n}"}
+    assert biases & kinds(answer="B", **varied) == biases
+    assert biases & kinds(answer="A", **varied) == biases & kinds(answer="B") == {"position_bias"}
+    assert not biases & kinds(answer=lambda n: "AB"[n % 2], **varied)
+
+
+def test_an_instruction_that_all_cases_share_makes_none_alike():
+    told = " ".join(f"rule{n}" for n in range(80))
+    sheet = questions(30, context=told, question=lambda n: f"Is it w{n % 29} or v{n % 29}?")
+    assert found(sheet, "near_duplicate") == [["c0", "c29"]]
+
+
+def test_a_consultation_that_names_its_diagnosis_is_found():
+    sheet = needs.data("agentclinic/agentclinic_medqa_extended.jsonl")
+    findings = wardround.audit_cases(sheet).findings
+    assert sum("test results" in e.detail for e in findings if e.kind == "answer_in_case") == 29
 
 
 def test_what_all_strong_systems_miss_alike_is_named():
@@ -125,7 +139,6 @@ def test_lightly_edited_copies_of_real_cases_are_found(file):
     # Even the set's own duplicates count against precision.
     said = set(map(tuple, found(write_rows("both.csv", rows + copies), "near_duplicate")))
     recall, precision = len(said & planted) / 200, len(said & planted) / len(said)
-    print(file, recall, precision, len(own))
     assert min(recall, precision) >= 0.95
 
 

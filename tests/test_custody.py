@@ -9,7 +9,7 @@ import films
 import pytest
 import team
 from loopback import chat, error
-from sheets import answers, command, printed, questions
+from sheets import answers, command, printed, questions, write_rows, write_text
 
 import wardround
 from wardround import InputError
@@ -186,11 +186,19 @@ def test_erasure_reaches_judges_reviews_and_pilots():
     columns = {"patient_id": lambda n: f"p{n}"}
     run = team.judged(f"Rest, {SECRET}.", "Rest.", "Rest.", **columns)
     team.opened(run)
+    plan = "name: ward\njob: Dosing\nsystem: v1\nsubcategory: Planning Treatments\n"
+    wardround.register_pilot(write_text("pilot.yaml", plan))
+    event = {"at": "2026-01-05", "arm": "alone", "right": True}
+    events = [
+        event | {"id": name, "patient_id": f"p{n}"} for n, name in enumerate([SECRET, "other"])
+    ]
+    wardround.add_pilot_events("ward", write_rows("events.csv", events))
     assert holding(SECRET)
 
-    wardround.erase_patient("p0")
+    assert wardround.erase_patient("p0").events == 1
 
     assert holding(SECRET) == []
+    assert wardround.pilot_report("ward").events == 1
     assert wardround.runs()[0].score.n == 2
     assert team.findings() and wardround.write_report([wardround.runs()[0].id], "report.html")
 

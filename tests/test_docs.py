@@ -12,7 +12,7 @@ import soundfile
 import team
 from agents import NOW, as_model, fixed, order
 from charts import patient, result
-from sheets import command, write_lines, write_text
+from sheets import command, questions, write_lines, write_text
 
 import wardround
 
@@ -112,6 +112,22 @@ def test_the_sample_sheets_with_media_run():
         sheet = write_text("sample.csv", blocks(f"docs/{page}.md", "csv")[0])
         (run,) = wardround.run(sheet, films.reader(f"Answer: {answer}"), controls="no-media")
         assert (run.cases, run.score.value) == (2, 0.5)
+
+
+def test_the_audits_perturbations_and_hidden_set_work_as_shown(monkeypatch):
+    questions(40, answer=lambda n: "AB"[n % 2], question=lambda n: f"Is it w{n} or v{n}?")
+    write_text("about.yaml", blocks("docs/audits.md", "yaml")[0])
+    said = ""
+    for page in ("audits", "robustness", "hidden-sets"):
+        monkeypatch.setenv("WARDROUND_STORE", page)
+        for line in blocks(f"docs/{page}.md", "sh")[0].splitlines():
+            if line.startswith("export"):
+                monkeypatch.setenv("WARDROUND_GRANT", said.strip())
+                continue
+            done = command(*shlex.split(line, comments=True)[1:])
+            assert done.returncode == ("--require" in line), done.stderr
+            said = done.stdout
+    assert "The log is whole, with 4 entries" in said
 
 
 def test_the_sample_pilot_and_training_sheet_work():

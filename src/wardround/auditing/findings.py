@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 from scipy import stats
 
+from wardround.answer_key.diagnosis import DiagnosisKey
 from wardround.answer_key.key import AnswerKey, ChoiceKey, TextKey
 from wardround.auditing import identifiers
 from wardround.auditing.duplicates import groups_of, sharing, tokens
@@ -81,7 +82,14 @@ def _of_one_case(own: Material, at: int, case: str) -> Iterator[Finding]:
     files = [
         own.labelled.originals[e] for e in media_of(own.cases[at]) if e in own.labelled.originals
     ]
-    if _gives_away(own.stems[at], key):
+    if isinstance(key.expected, DiagnosisKey):
+        places = {
+            "test results": key.expected.is_in_the_results,
+            "history": key.expected.is_in_the_history,
+        }
+        if where := " and ".join(name for name, is_so in places.items() if is_so):
+            yield Finding("answer_in_case", [case], f"The diagnosis is named in its {where}.")
+    elif _gives_away(own.stems[at], key):
         yield Finding(
             "answer_in_case", [case], "Its text holds the right answer, and no wrong one."
         )
@@ -101,18 +109,20 @@ def _biases(keys: list[ChoiceKey]) -> Iterator[Finding]:
     for size in sorted({len(each.options) for each in single}):
         own = [each for each in single if len(each.options) == size]
         counts = Counter(list(each.options).index(each.accepted[0]) for each in own)
+        is_fixed = len({tuple(each.options.values()) for each in own}) == 1  # As yes, no, maybe.
         (place, most), even = counts.most_common(1)[0], f"where {1 / size:.0%} is even"
         if (
             len(own) >= 5 * size
             and stats.chisquare([counts[at] for at in range(size)]).pvalue < _UNLIKELY
         ):
             share = f"{most / len(own):.0%} of {len(own):,} cases"
-            yield Finding("position_bias", [], f"{chr(65 + place)} is right in {share}, {even}.")
+            name = repr(list(own[0].options.values())[place]) if is_fixed else chr(65 + place)
+            yield Finding("position_bias", [], f"{name} is right in {share}, {even}.")
         ranked = [
             (sorted(map(len, e.options.values())), len(e.options[e.accepted[0]])) for e in own
         ]
         longest = [right == sizes[-1] for sizes, right in ranked if sizes[-1] > sizes[-2]]
-        if longest and stats.binomtest(sum(longest), len(longest), 1 / size).pvalue < _UNLIKELY:
+        if not is_fixed and stats.binom.sf(sum(longest) - 1, len(longest), 1 / size) < _UNLIKELY:
             share = f"{sum(longest) / len(longest):.0%} of {len(longest):,} cases"
             yield Finding("length_bias", [], f"The longest option is right in {share}, {even}.")
 

@@ -1,5 +1,6 @@
 """A set as an audit reads it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -39,6 +40,13 @@ def media_of(case: Case) -> tuple[str, ...]:
     return tuple(each["digest"] for each in case.world.get("media", ()))
 
 
+def _without_boilerplate(texts: list[str]) -> list[str]:
+    """A line that most cases have, such as an instruction, makes none of them alike."""
+    counts = Counter(line for each in texts for line in set(each.splitlines()))
+    stock = {line for line, count in counts.items() if count > max(10, len(texts) / 2)}
+    return ["\n".join(e for e in text.splitlines() if e not in stock) or text for text in texts]
+
+
 class Material:
     def __init__(self, labelled: LabelledSet) -> None:
         self.labelled, pairs = labelled, counted_in(labelled)
@@ -53,7 +61,7 @@ class Material:
     @cached_property
     def alike_texts(self) -> list[tuple[int, int]]:
         """One question on two films is two cases, and so is a declared variant and its source."""
-        cases, pairs = self.cases, duplicates.alike_texts(self.texts)
+        cases, pairs = self.cases, duplicates.alike_texts(_without_boilerplate(self.texts))
         sources = [
             e.lineage.parent if e.lineage.transform and e.lineage.parent else e.id for e in cases
         ]

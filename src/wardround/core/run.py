@@ -66,10 +66,12 @@ class RunPlan(Record, frozen=True):
     """An earlier look of the same study, whose replies this run took over."""
     setup: Setup | None = None
     """Of an environment with several turns, which is given it beside each world."""
+    is_emptied: bool = False
+    """All its cases were erased. Its one position holds a blank, which is never played."""
 
     @property
     def episodes(self) -> int:
-        return len(self.positions) * self.repeats
+        return 0 if self.is_emptied else len(self.positions) * self.repeats
 
 
 class Sitting(Record, frozen=True, tag="sitting"):

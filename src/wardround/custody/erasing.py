@@ -174,9 +174,9 @@ def _in_runs(store: Store, doomed: Doomed, runs: list[Run]) -> Iterator[sql.Exec
         gone = list(doomed[plan.case_set])
         for table in _OF_A_RUN:
             yield table.delete().where(table.c.run == plan.id, table.c.position.in_(gone))
-        # A run cannot be empty, so one that had no other patient keeps an empty case.
-        left = tuple(at for at in plan.positions if at not in gone) or plan.positions[:1]
-        body = store.database.sealed(canonical(replace(plan, positions=left)))
+        left = tuple(at for at in plan.positions if at not in gone)
+        new = replace(plan, positions=left or plan.positions[:1], is_emptied=not left)
+        body = store.database.sealed(canonical(new))
         yield schema.runs.update().where(schema.runs.c.id == plan.id).values(body=body)
         # Why a sitting stopped may quote the case that an endpoint refused.
         events = schema.run_events
