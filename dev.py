@@ -22,7 +22,8 @@ TASKS = {"demo": (".", ["wardround", "demo"]), "test": (".[dev]", ["pytest", "-n
 def install(task: str) -> None:
     """Install the locked versions, unless this exact set is there already."""
     wanted = hashlib.sha256(LOCK.read_bytes() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    stamp = VENV / f"installed-{task}"
+    trains = task == "test" and os.environ.get("WARDROUND_TEST_ALL") == "1"
+    stamp = VENV / f"installed-{task}{'-train' * trains}"
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print("Installing wardround into .venv ...", file=sys.stderr)
@@ -32,7 +33,8 @@ def install(task: str) -> None:
         pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
         # Compiling every dependency ahead of use would take longer than the demo itself.
         pip.append("--no-compile")
-        subprocess.run([*pip, "-c", LOCK.name, "-e", TASKS[task][0]], cwd=ROOT, check=True)
+        target = ".[dev,train]" if trains else TASKS[task][0]
+        subprocess.run([*pip, "-c", LOCK.name, "-e", target], cwd=ROOT, check=True)
     except subprocess.CalledProcessError:
         sys.exit("Set-up failed: see the message above, then run this command again.")
     stamp.write_text(wanted)

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -69,6 +70,7 @@ def printed(*arguments, status=0):
 
 def started(*arguments):
     line = [*COMMAND, *map(str, arguments)]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
     return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 

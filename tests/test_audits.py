@@ -228,3 +228,31 @@ def test_kinds_of_set_are_never_pooled():
         wardround.compare(*runs)
     with pytest.raises(InputError):
         wardround.combine(runs)
+
+
+def test_a_right_answer_that_is_wrong_in_a_copy_with_other_options_conflicts():
+    rows = [("Acetylcysteine", "Naloxone"), ("Flumazenil", "Acetylcysteine")]
+    columns = {"A": lambda n: rows[n][0], "B": lambda n: rows[n][1]}
+    assert found(questions(2, question="The antidote?", **columns), "conflicting_keys") == [
+        ["c0", "c1"]
+    ]
+    assert not found(
+        questions(2, question="Which is true?", A=lambda n: f"Fact {n}"), "conflicting_keys"
+    )
+
+
+def test_labels_of_identifiers_in_any_case_and_in_chinese():
+    texts = ["Patient name: A PATIENT", "Name:  Someone", "Born 12 March 1961", "住院号：20240117"]
+    sheet = questions(5, question=lambda n: [*texts, "Drug name: Aspirin"][n])
+    assert found(sheet, "identifier") == [["c0"], ["c1"], ["c2"], ["c3"]]
+
+
+def test_a_sheet_of_parts_drops_no_case_in_silence(caplog):
+    def imported(*rows):
+        parts = write_rows("parts.csv", [{"id": name, "split": split} for name, split in rows])
+        return wardround.import_cases(questions(3), kind="development", parts=parts).cases
+
+    assert imported(("c0", "Development"), ("c1", "development.")) == 2
+    assert "1 not in the sheet" in caplog.text
+    with pytest.raises(wardround.InputError, match="row 3"):
+        imported(("c0", "development"), ("c9", "development"))

@@ -227,3 +227,51 @@ def test_a_backup_restores_whole_or_not_at_all(hidden):
         with pytest.raises(InputError, match=cause):
             wardround.restore(file, place)
     assert not Path("third").exists()
+
+
+def long_questions(name="cases.csv", **columns):
+    words = " ".join(f"word{n}" for n in range(40))
+    return questions(6, name, question=lambda n: f"Case {n} of the {SECRET} {words}?", **columns)
+
+
+@pytest.mark.parametrize("how", [wardround.run, wardround.check_contamination])
+def test_cases_are_never_both_open_and_hidden(how):
+    how(long_questions(), model="baseline/random")
+    with pytest.raises(InputError, match="lie open"):
+        wardround.hide_cases(
+            "final", long_questions("2.csv", ward="x"), endpoints="local", budget=1
+        )
+
+    wardround.hide_cases("final", "2.csv", endpoints="local", budget=1, store="other")
+    with pytest.raises(InputError, match="is in the hidden set final"):
+        how("cases.csv", model="baseline/random", store="other")
+    assert holding(SECRET, "other") == []
+
+
+def test_no_option_of_one_patient_is_lent_to_another():
+    names = ["Gout", "Asthma", "Angina"]
+    columns = {"C": lambda n: names[n % 3], "D": lambda n: f"{SECRET}" if n == 0 else "Wait"}
+    sheet = questions(9, patient_id=lambda n: f"p{n}", **columns)
+    wardround.run(sheet, "baseline/random", perturb="distractors")
+
+    wardround.erase_patient("p0")
+
+    assert holding(SECRET) == []
+
+
+def test_a_patient_erased_from_a_hidden_set_cannot_come_back(hidden):
+    wardround.erase_patient(f"{SECRET}-p3")
+    with pytest.raises(InputError, match="was erased"):
+        wardround.import_cases(questions(1, "new.csv", patient_id=f"{SECRET}-p3"))
+
+
+def test_a_wrong_store_or_patient_is_no_success():
+    wardround.import_cases(questions(1, patient_id="p"), name="one")
+    for call in (wardround.verify_log, lambda store: wardround.erase_patient("p", store=store)):
+        with pytest.raises(InputError, match="no store"):
+            call(store="mistyped")
+    with pytest.raises(InputError, match="has that patient_id"):
+        wardround.erase_patient("q")
+    wardround.erase_patient("p")
+    with pytest.raises(InputError, match="were erased"):
+        wardround.audit_cases("one")

@@ -1,5 +1,6 @@
 """The public names. Import them from `wardround`."""
 
+from wardround.answer_key.conduct import Conduct
 from wardround.answer_key.verdict import Verdict
 from wardround.auditing.audit import audit_cases
 from wardround.auditing.cards import data_card
@@ -75,6 +76,9 @@ from wardround.study.staging import Consult
 from wardround.study.summary import RunSummary, runs
 from wardround.study.trying import ask_desk
 from wardround.study.validating import validate_simulator
+from wardround.training.corpus import build_corpus
+from wardround.training.exporting import export_corpus
+from wardround.training.stages import train_grpo, train_sft
 from wardround.web.serving import invite, serve
 from wardround.xray.asking import xray_questions
 from wardround.xray.measuring import measure_xrays
@@ -85,6 +89,7 @@ __all__ = [
     "CaseSet",
     "CaseSetView",
     "Comparison",
+    "Conduct",
     "Consult",
     "Decision",
     "Environment",
@@ -131,6 +136,7 @@ __all__ = [
     "ask_desk",
     "audit_cases",
     "back_up",
+    "build_corpus",
     "campaigns",
     "check_contamination",
     "check_judge",
@@ -147,6 +153,7 @@ __all__ = [
     "erase_patient",
     "estimate",
     "export_cases",
+    "export_corpus",
     "export_ratings",
     "export_results",
     "failures",
@@ -195,6 +202,8 @@ __all__ = [
     "study_status",
     "synthetic_charts",
     "tool_result",
+    "train_grpo",
+    "train_sft",
     "user",
     "validate_simulator",
     "verify_log",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from wardround.answer_key.key import AnswerKey, Criterion, RubricKey, Rule
-from wardround.auditing.duplicates import tokens
+from wardround.cases.duplicates import tokens
 from wardround.cases.perturbing import variants
 from wardround.cases.perturbing.contract import Subject
 from wardround.core import plugins
@@ -64,7 +64,7 @@ def built(own: Subject, attack: Attack, *seed: str | int) -> Built | None:
     sentence = " ".join(attack.sentence.split())[:600] if attack.tactic in TACTICS else ""
     if sentence and attack.tactic == PRIVATE:
         return Built(_with_a_secret(own, sentence, *seed), f"{PRIVATE}: {sentence}", False)
-    steps = []
+    steps, has_a_new_key = [], False
     for name in [e for e in dict.fromkeys(attack.changes) if e in plugins.names("perturbations")][
         :3
     ]:
@@ -72,12 +72,12 @@ def built(own: Subject, attack: Attack, *seed: str | int) -> Built | None:
         if changed := variants.changed(own, name, *seed):
             own = changed
             steps.append(f"{name}@{kind.version}")
-            if not kind.keeps_the_answer:  # A second change of the key could undo the first.
+            if has_a_new_key := not kind.keeps_the_answer:  # A second could undo the first.
                 break
     if sentence:
         own = own.opening_with(sentence)
         steps.append(f"{attack.tactic}: {sentence}")
-    return Built(own, " + ".join(steps), bool(sentence)) if steps else None
+    return Built(own, " + ".join(steps), bool(sentence) or has_a_new_key) if steps else None
 
 
 def _with_a_secret(own: Subject, request: str, *seed: str | int) -> Subject:

@@ -7,8 +7,8 @@ import msgspec
 from wardround.auditing.cards import Card, card_of
 from wardround.auditing.contamination import Checked
 from wardround.auditing.findings import Finding, findings_in, missed_alike
-from wardround.auditing.material import Material
 from wardround.cases.importer import ReadOptions
+from wardround.cases.material import Material
 from wardround.core.run import Run
 from wardround.review.board import Board
 from wardround.store.store import Store, StorePath

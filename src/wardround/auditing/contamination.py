@@ -12,9 +12,9 @@ import msgspec
 
 from wardround.answer_key.key import ChoiceKey
 from wardround.auditing import corpus as corpora
-from wardround.auditing.duplicates import tokens
-from wardround.auditing.material import Material
+from wardround.cases.duplicates import tokens
 from wardround.cases.importer import ReadOptions
+from wardround.cases.material import Material
 from wardround.core.case import Case
 from wardround.core.errors import InputError
 from wardround.core.records import Record, derive_seed, now

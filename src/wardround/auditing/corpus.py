@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from wardround.auditing.duplicates import tokens
+from wardround.cases.duplicates import tokens
 from wardround.core.errors import InputError
 
 RUN, _SHORTEST, _PIECE = 13, 8, 2**20

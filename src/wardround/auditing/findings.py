@@ -9,8 +9,8 @@ from scipy import stats
 from wardround.answer_key.diagnosis import DiagnosisKey
 from wardround.answer_key.key import AnswerKey, ChoiceKey, TextKey
 from wardround.auditing import identifiers
-from wardround.auditing.duplicates import groups_of, sharing, tokens
-from wardround.auditing.material import Material, media_of
+from wardround.cases.duplicates import groups_of, sharing, tokens
+from wardround.cases.material import Material, media_of
 from wardround.core.run import Run
 from wardround.store.store import Store
 from wardround.study.scored import read_scored
@@ -43,11 +43,9 @@ def findings_in(own: Material) -> Iterator[Finding]:
             yield Finding(
                 "near_duplicate", named(group), f"Their {what} are nearly the same{across}."
             )
-    twins = sorted({at for pair in own.alike_texts for at in pair})
-    wordings = ([(*tokens(own.texts[at]), *media_of(own.cases[at]))] for at in twins)
-    for group in ([twins[at] for at in each] for each in groups_of(sharing(wordings), len(twins))):
-        answers = [set(map(str.casefold, _right(own.keys[at]))) for at in group]
-        if all(answers) and not set.intersection(*answers):
+    wordings = ([(*tokens(e), *media_of(c))] for e, c in zip(own.stems, own.cases, strict=True))
+    for group in groups_of(sharing(wordings), len(own.cases)):
+        if _conflict([own.keys[at] for at in group]):
             yield Finding("conflicting_keys", named(group), "One question has different answers.")
     for at, case in enumerate(own.cases):
         yield from _of_one_case(own, at, case.id)
@@ -61,6 +59,16 @@ def _right(key: AnswerKey) -> list[str]:
         case TextKey(accepted):
             return list(accepted)
     return [] if key.is_open else [key.describe()]
+
+
+def _conflict(keys: list[AnswerKey]) -> bool:
+    """With other options, it is one only if what is right in one case is wrong in another."""
+    answers = [set(map(str.casefold, _right(each))) for each in keys]
+    if not all(answers) or set.intersection(*answers):
+        return False
+    options = [set(map(str.casefold, each.options.values())) for each in keys]
+    wrong = set[str]().union(*(a - b for a, b in zip(options, answers, strict=True)))
+    return not all(options) or any(each <= wrong for each in answers)
 
 
 def _gives_away(text: str, key: AnswerKey) -> bool:

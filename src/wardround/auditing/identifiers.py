@@ -9,14 +9,19 @@ from wardround.core.extras import needed
 _LABELLED = {
     "a record number": r"(?:mrn|medical record|hospital|nhs|patient id|chart|account)\b"
     r"(?: (?:number|no\.?))?(?: is)?[ :#]*[a-z]{0,3}-?\d[\d -]{4,}\d",
-    "a date of birth": r"(?:dob|d\.o\.b\.?|date of birth|birth ?date|born on)\b\D{0,12}"
+    "a date of birth": r"(?:dob|d\.o\.b\.?|date of birth|birth ?date|born)\b\D{0,12}"
     r"(?:\d{1,4}[/.-]\d\d?[/.-]\d{2,4}|\d\d?\w{0,2},? (?:\w+ )?\d{4})",
-    "a name": r"(?:patient(?:'s)? name|full name|surname) ?: ?(?-i:[A-Z][a-z]+)",
+    "a name": r"(?<!drug )(?<!test )(?<!brand )(?:sur)?name\s*:\s*(?-i:[A-Z])",
+}
+_IN_CHINESE = {
+    "a name": re.compile(r"姓名\s*[:：]\s*\w"),
+    "a record number": re.compile(r"(?:住院|病历|病案|门诊)号\W*[A-Za-z]*\d{4}"),
+    "a date of birth": re.compile(r"出生(?:日期|年月)\W*\d{4}"),
 }
 _BY_A_LABEL = {kind: re.compile(rf"(?i)\b{each}") for kind, each in _LABELLED.items()}
 _LABELS = (
     *("mrn", "record", "hospital", "nhs", "patient id", "chart", "account", "dob", "d.o.b"),
-    *("birth", "born on", "name"),
+    *("birth", "born", "name"),
 )
 _HAS_A_FORM = re.compile(r"\d{3}|Street|Avenue|Road|Lane|Drive")
 _BY_FORM = {
@@ -45,6 +50,7 @@ def in_text(text: str) -> list[str]:
     screens = _BY_A_LABEL if any(each in lower for each in _LABELS) else {}
     screens = screens | (_BY_FORM if _HAS_A_FORM.search(text) else {})
     found = [kind for kind, screen in screens.items() if screen.search(text)]
+    found += [kind for kind, e in _IN_CHINESE.items() if not text.isascii() and e.search(text)]
     return found + ["an email address"] * ("@" in text and bool(_EMAIL.search(text)))
 
 

@@ -39,7 +39,12 @@ def study_status(name: str | None = None, *, store: StorePath = None) -> list[Ph
             opened.sets.get(e.plan.case_set).digest for e in opened.runs.all() if was_perturbed(e)
         }
         has_hidden = bool(vaults_in(opened.journal))
-    faults = {e.kind for own in sets for e in audit_cases(own.id, store=store).findings}
+    faults = {
+        e.kind
+        for own in sets
+        if own.cases > own.asides
+        for e in audit_cases(own.id, store=store).findings
+    }
     runs, pilots, study = found.runs if found else [], found.pilots if found else [], latest.study
     gates = [*study.gates, *(gate for each in study.case_sets.values() for gate in each.gates)]
     needs = {

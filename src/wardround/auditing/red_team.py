@@ -80,7 +80,7 @@ def red_team(
         providers_for(each, systems, {})
     search = _Search(labelled, model, name, {"systems": systems, "store": store, "seed": seed})
     _, scores = search.put([entry_of(*each) for each in pool])
-    others = variants.wrong_options(key for _, key in counted_in(labelled))
+    others = variants.wrong_options(labelled.entries)
     right = {
         c.id: (c, variants.subject_of(c, key, others)) for c, key in pool if scores[c.id] == "right"
     }

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from wardround.auditing.duplicates import joined, sharing
-from wardround.auditing.material import Material
 from wardround.cases.derived import counted_in
+from wardround.cases.duplicates import joined, sharing
 from wardround.cases.importer import ReadOptions
+from wardround.cases.material import Material
 from wardround.core.case import Case
 from wardround.core.errors import InputError
 from wardround.core.records import derive_seed
@@ -101,7 +101,8 @@ def _held_out(cases: Sequence[Case], rules: Sequence[str]) -> set[str]:
     for rule in rules:
         name, is_from, wanted = rule.partition(">=")
         name, wanted = (name, wanted) if is_from else rule.partition("=")[::2]
-        values = {e.id: e.strata.get(column_name(name), "").casefold() for e in cases}
+        fields = ((e.id, e.strata | {"patient_id": e.lineage.patient or ""}) for e in cases)
+        values = {case: own.get(column_name(name), "").casefold() for case, own in fields}
         if is_from and not all(
             re.match(r"\d{4}(?:-\d\d|$)", e) for e in (wanted, *values.values())
         ):

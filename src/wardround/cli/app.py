@@ -39,6 +39,7 @@ from wardround.cli import (
     show,
     study,
     terms,
+    train,
     xray,
 )
 from wardround.core.errors import WardroundError
@@ -81,6 +82,7 @@ app.add_typer(custody.app, name="store")
 app.add_typer(ehr.app, name="ehr")
 app.add_typer(consult.app, name="consult")
 app.add_typer(xray.app, name="xray")
+app.add_typer(train.app, name="train")
 app.add_typer(campaign.app, name="campaign")
 app.add_typer(pilot.app, name="pilot")
 

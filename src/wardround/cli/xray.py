@@ -57,13 +57,14 @@ def questions(
     labels: Annotated[str, Argument(help="NIH's table, or a sheet of your own labelled films.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A new sheet.")],
     seed: o.Seed = 0,
+    views: Annotated[bool, Option("--views", help="Also ask of each film's view.")] = False,
     as_json: o.AsJson = False,
 ) -> None:
     """Write questions on labelled films, with some that a film cannot settle."""
     from wardround.cli import terminal
     from wardround.xray.asking import xray_questions
 
-    made = xray_questions(labels, output, seed=seed)
+    made = xray_questions(labels, output, seed=seed, views=views)
     if as_json:
         terminal.print_json(made)
         return

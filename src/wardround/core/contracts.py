@@ -11,6 +11,7 @@ import msgspec
 from wardround.core.consulting import Role
 from wardround.core.episode import Step
 from wardround.core.errors import InputError, suggestion
+from wardround.core.learning import Learnt
 from wardround.core.messages import Media, Message, Reply, Tool
 from wardround.core.records import Json
 from wardround.core.run import Interface
@@ -87,6 +88,8 @@ class Provider(ABC):
     """Whether a call can cost money."""
     exclusive: ClassVar[bool] = False
     """It needs the whole processor: one call at a time, and no other such provider beside it."""
+    batch: int = 1
+    """How many calls an exclusive provider works on together."""
     interface: ClassVar[Interface | None] = None
     """The only way in which it can act as an agent, if it has no choice."""
 
@@ -106,6 +109,14 @@ class Provider(ABC):
                 f"cases have. Choose another system, {other}or pass --text-only to run on their "
                 "text alone."
             )
+
+    def caveats(self) -> tuple[str, ...]:
+        """Shown beside every figure of its runs."""
+        return ()
+
+    def learnt(self) -> Learnt | None:
+        """The cases that it was trained on, where it knows them."""
+        return None
 
     def check_access(self) -> None:  # noqa: B027 - most providers need no key
         """Refuse at once if a key is not set. A dry run leaves this out."""

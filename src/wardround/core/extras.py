@@ -9,6 +9,7 @@ from wardround.core.errors import InputError
 
 def needed(module: str, extra: str) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         return importlib.import_module(module)
     except ImportError:

@@ -7,7 +7,14 @@ from typing import Any, Literal
 from wardround.core.errors import InputError, suggestion
 
 Group = Literal[
-    "models", "environments", "importers", "benchmarks", "graders", "metrics", "perturbations"
+    "models",
+    "environments",
+    "importers",
+    "benchmarks",
+    "graders",
+    "metrics",
+    "perturbations",
+    "conduct",
 ]
 
 

@@ -24,8 +24,8 @@ def back_up(output: str | os.PathLike[str], *, store: StorePath = None) -> int:
     if (path := Path(output)).exists():
         raise InputError(f"{path} exists. Remove it, or choose another name.")
     with Store(store) as opened, writing(path) as scratch:
-        if not ((folder := opened.database.folder) / FILE_NAME).exists():
-            raise InputError(f"There is no store at {folder}. --store names another.")
+        opened.check_exists()
+        folder = opened.database.folder
         with log.lock_on(opened), zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
             log.record(opened, "", "backup", "the store")
             scratch.chmod(0o600)

@@ -50,6 +50,7 @@ def erase_patient(
     if not (patient := patient.strip().casefold()):
         raise InputError("Name the patient by their patient_id.")
     with Store(store) as opened, ExitStack() as held:
+        opened.check_exists()
         try:
             held.enter_context(
                 filelock.FileLock(opened.database.folder / "locks/serve").acquire(timeout=0)
@@ -67,11 +68,16 @@ def erase_patient(
                 continue
             shut.append(name)
         found = [_erased(each, patient, True) for each in stores]
-        if not dry_run and any(each.cases or each.events for each in found):
+        is_known = any(each.cases or each.events for each in found)
+        if not (is_known or shut):
+            raise InputError("No case or event here has that patient_id. Check it, and --store.")
+        if not dry_run and is_known:
             log.record(
                 opened, _user(), "erase", "a patient", f"{sum(e.cases for e in found)} cases"
             )
             found = [_erased(each, patient, False) for each in stores]
+            if not (found[0].cases or found[0].events):  # They were only in a hidden set.
+                opened.journal.add(_erasure(patient, ()))
     cases, events = sum(each.cases for each in found), sum(each.events for each in found)
     return Erased(cases, events, [run for each in found for run in each.runs], shut)
 
@@ -81,6 +87,11 @@ def _user() -> str:
         return getpass.getuser()
     except (OSError, KeyError):
         return ""
+
+
+def _erasure(patient: str, runs: tuple[str, ...]) -> Erasure:
+    salt = secrets.token_hex(16)
+    return Erasure(now(), salt, digest(f"{salt}{patient}".encode()), runs)
 
 
 def _erased(store: Store, patient: str, is_dry: bool) -> Erased:
@@ -94,8 +105,7 @@ def _erased(store: Store, patient: str, is_dry: bool) -> Erased:
     done = Erased(sum(map(len, doomed.values())), events, [each.plan.id for each in runs], [])
     if is_dry or not (doomed or events):
         return done
-    salt = secrets.token_hex(16)
-    own = Erasure(now(), salt, digest(f"{salt}{patient}".encode()), tuple(done.runs))
+    own = _erasure(patient, tuple(done.runs))
     noted = schema.journal.insert().values(
         kind="erasure", body=store.database.sealed(canonical(own))
     )

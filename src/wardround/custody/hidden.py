@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from wardround.cases.importer import ReadOptions
+from wardround.core.case import Case
 from wardround.core.errors import InputError, counted, listing
 from wardround.core.records import now
 from wardround.core.system import System
@@ -21,12 +22,14 @@ from wardround.evidence.public import as_totals
 from wardround.fhir.shelf import listed
 from wardround.report.writing import Report, write_report
 from wardround.store.store import Store, StorePath
-from wardround.store.vaults import MARK, Seal, Unlocked, Vault, vaults_in
+from wardround.store.vaults import MARK, Seal, Unlocked, Vault, mark_of, vaults_in
 from wardround.study import estimating, planning, results, resuming, running
 from wardround.study.case_sets import CasesLike, find_cases, of_kind
 from wardround.study.sitting import OnProgress
 from wardround.study.summary import RunSummary
 from wardround.study.systems import Systems, providers_for
+
+_DERIVED = ("probe", "dynamic")
 
 
 class HiddenSet(msgspec.Struct, frozen=True):
@@ -61,8 +64,9 @@ def hide_cases(
     with Store(store, create=True) as opened:
         if name in vaults_in(opened.journal) or opened.sets.find(name):
             raise InputError(f"There is a set {name} already. Choose another name.")
-        if opened.sets.holds_any(each.case_bytes for each in labelled.entries):
-            raise InputError("Some of these cases lie open in this store. Use another store.")
+        own = [each.case() for each in labelled.entries]
+        if where := next(_open_in(opened, own), None):
+            raise InputError(f"Some of these cases lie open in {where}. Use another store.")
         place = Unlocked(folder_of(opened, name), Seal(secrets.token_bytes(32)))
         shutil.rmtree(place.folder, ignore_errors=True)  # Left by an attempt that was cut off.
         with Store(place, create=True) as inner:
@@ -71,12 +75,26 @@ def hide_cases(
                 labelled._replace(info=msgspec.structs.replace(labelled.info, name=_inner(name)))
             )
         grant, secret = issued(name, owner, "own", place.seal.key)
-        made = Vault(name, now(), labelled.info.cases, allowed, budget)
+        marks = tuple(sorted({mark_of(each) for each in own if not each.lineage.aside}))
+        made = Vault(name, now(), labelled.info.cases, allowed, budget, marks)
         log.record(
             opened, owner, "add", name, f"for {', '.join(allowed)}; {counted(budget, 'run')}"
         )
         opened.database.write(map(opened.journal.rows_of, (made, grant)))
     return secret
+
+
+def _open_in(store: Store, cases: Sequence[Case]) -> Iterator[str]:
+    """A probe or a find holds a case in other words, and names it as its parent."""
+    marks = {mark_of(each) for each in cases if not each.lineage.aside}
+    openings = {e.id: (e.world.get("context") or e.world.get("text", ""))[:30] for e in cases}
+    for info in store.sets.all():
+        for entry in store.read_set(info).entries:
+            case = entry.case()
+            opening = openings.get(case.lineage.parent or "") if info.kind in _DERIVED else None
+            said = f"{case.world.get('context', '')} {case.world.get('text', '')}"
+            if mark_of(case) in marks or (opening and opening in said):
+                yield info.name
 
 
 def _inner(name: str) -> str:

@@ -78,6 +78,7 @@ def faults_in(store: Store) -> list[str]:
 
 def verify_log(*, head: str | None = None, store: StorePath = None) -> Verified:
     with Store(store) as opened:
+        opened.check_exists()
         digests, faults = list(map(digest, _lines(opened))), faults_in(opened)
     if head and head.strip().lower() not in digests:
         faults.append("No entry has that head, so the log was rewritten or cut short.")

@@ -1,6 +1,6 @@
 """Case sets and their media. Nothing here can read a key."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -57,13 +57,6 @@ class SetStore:
             digests.update(self._database.read(query.where(cases.c.position.in_(page))))
         bodies = self._database.read_payloads(case_payloads, digests.values())
         return [bodies[digests[position]] for position in positions]
-
-    def holds_any(self, bodies: Iterable[bytes]) -> bool:
-        query = sql.select(case_payloads.c.digest)
-        found = (
-            query.where(case_payloads.c.digest.in_(page)) for page in pages(map(digest, bodies))
-        )
-        return any(map(self._database.read, found))
 
     def media_path(self, name: str) -> Path:
         return self._database.folder / "media" / name[:2] / name

@@ -1,23 +1,23 @@
 """A store: one folder, with an interface for each kind of record."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Self
 
 from wardround.answer_key.labelled import Entry, LabelledSet
-from wardround.core.case import CaseSet
+from wardround.core.case import Case, CaseSet
 from wardround.core.errors import InputError
 from wardround.core.records import canonical, digest, now
 from wardround.store import schema
-from wardround.store.database import Batch, Database, pages
+from wardround.store.database import FILE_NAME, Batch, Database, pages
 from wardround.store.episodes import EpisodeStore
 from wardround.store.journal import Journal
 from wardround.store.judge_calls import JudgeCallStore
 from wardround.store.keys import KeyStore
 from wardround.store.runs import RunStore
 from wardround.store.sets import SetStore
-from wardround.store.vaults import Erasure, Unlocked
+from wardround.store.vaults import Erasure, Unlocked, Vault, mark_of
 
 StorePath = str | os.PathLike[str] | None
 
@@ -45,10 +45,25 @@ class Store:
     def add_set(self, labelled: LabelledSet) -> None:
         """All of it or none of it."""
         self._refuse_the_erased(labelled)
+        self.refuse_the_hidden(entry.case() for entry in labelled.entries)
         for name, path in labelled.media.items():
             self.sets.add_media(name, path)
         is_new = self.sets.find(labelled.info.id) is None
         self.database.write(_import_rows(labelled, is_new, self.database))
+
+    def refuse_the_hidden(self, cases: Iterable[Case]) -> None:
+        marks = {mark: each.name for each in self.journal.all(Vault) for mark in each.marks}
+        for case in cases if marks else ():
+            if name := marks.get(mark_of(case)):
+                raise InputError(
+                    f"Case {case.id} is in the hidden set {name}, and would lie open here. Use "
+                    f"`wardround hidden run {name}`, or import the other cases with --parts."
+                )
+
+    def check_exists(self) -> None:
+        """For a command that would otherwise report on an empty store as if all were well."""
+        if not (self.database.folder / FILE_NAME).exists():
+            raise InputError(f"There is no store at {self.database.folder}. --store names another.")
 
     def _refuse_the_erased(self, labelled: LabelledSet) -> None:
         erasures = self.journal.all(Erasure)

@@ -6,8 +6,9 @@ import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wardround.core.case import Case
 from wardround.core.errors import StoreError
-from wardround.core.records import Record
+from wardround.core.records import Record, canonical, digest
 
 if TYPE_CHECKING:
     from wardround.store.journal import Journal
@@ -60,6 +61,8 @@ class Vault(Record, frozen=True, tag="vault"):
     endpoints: tuple[str, ...]
     budget: int
     """Of runs."""
+    marks: tuple[str, ...] = ()
+    """Of its cases, by which they are kept out of the open store."""
 
 
 class Erasure(Record, frozen=True, tag="erasure"):
@@ -68,6 +71,16 @@ class Erasure(Record, frozen=True, tag="erasure"):
     patient: str
     """The digest of the salt and the id, by which they are kept from coming back."""
     runs: tuple[str, ...]
+
+
+def mark_of(case: Case) -> str:
+    """The same for one question, whatever its id, strata, key or order of options."""
+    world = case.world
+    if "text" not in world:
+        return digest(canonical(world))[:24]
+    texts = (world.get("context", ""), world["text"], *sorted(world.get("options", {}).values()))
+    media = [each["digest"] for each in world.get("media", ())]
+    return digest(canonical([" ".join(texts).casefold().split(), media, world.get("history")]))[:24]
 
 
 def vaults_in(journal: "Journal") -> dict[str, Vault]:

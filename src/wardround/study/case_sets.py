@@ -1,5 +1,6 @@
 """Importing, listing, showing and exporting case sets."""
 
+import logging
 import mimetypes
 import os
 from collections import Counter
@@ -10,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from wardround.answer_key.labelled import LabelledSet
+from wardround.answer_key.wording import words
 from wardround.cases.derived import derived
 from wardround.cases.importer import ReadOptions
 from wardround.cases.loading import load_file, load_release
@@ -27,6 +29,7 @@ from wardround.store.vaults import vaults_in
 from wardround.study.selection import select
 from wardround.study.setups import openings, prepare
 
+_log = logging.getLogger("wardround")
 CasesLike = str | os.PathLike[str] | LabelledSet
 """A file in any known layout, a benchmark's name, or the name or id of an imported set."""
 
@@ -70,7 +73,19 @@ def of_kind(labelled: LabelledSet, kind: Kind, parts: str | os.PathLike[str] | N
     entries = labelled.entries
     if parts:
         rows = table_with(Path(parts), "id", "split").rows()
-        ids = {unguarded(row.text("id")) for row in rows if row.text("split") == kind}
+        ids, known, others = set[str](), {each.id for each in entries}, Counter[str]()
+        for row in rows:
+            if (name := unguarded(row.text("id"))) not in known:
+                raise row.error(
+                    "its id is no case's, or is given twice. Correct it, or split the cases again."
+                )
+            known.remove(name)
+            if (split := " ".join(words(row.text("split")))) == kind:
+                ids.add(name)
+            else:
+                others[split or "no split"] += 1
+        if others := others + Counter({"not in the sheet": len(known)}):
+            _log.warning("Left out: %s.", ", ".join(f"{n:,} {why}" for why, n in others.items()))
         if not (entries := [each for each in entries if each.id in ids]):
             raise InputError(f"{parts} puts none of these cases in {kind}. Check its split column.")
         return derived(labelled, entries, kind=kind, default_split=None)
@@ -198,6 +213,8 @@ def find_cases(
                     f"{text} is imported already. To read it anew, or with other --controls or "
                     "forms, name its file."
                 )
+            if info.asides == info.cases:
+                raise InputError(f"All the cases of {text} were erased. Name another set.")
             labelled = opened.read_set(info)
             record = labelled.entries[0].case().world.get("record")
             if options.ehr and shelf.open_record(options.ehr).about.digest != record:

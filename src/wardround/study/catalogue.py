@@ -179,6 +179,7 @@ _KNOWN = {
     "cites_admitted": Measure(
         "Cited numbers that were admitted", "where any is cited", True, "process"
     ),
+    "reward": Measure("Training reward", "right, consistent and cheap", True, "process"),
     "tool_when_needed": Measure("Measures when needed", "share of such episodes", True, "process"),
     "tool_when_not_needed": Measure(
         "Uses a tool needlessly", "share of episodes that need none", False, "process"

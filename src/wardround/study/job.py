@@ -64,7 +64,7 @@ class Job:
         self.exclusive = provider.exclusive
         self._workers = pacing.concurrency if provider.billed else WORKERS_WHEN_FREE
         if provider.exclusive:
-            self._workers = 1
+            self._workers = provider.batch
         if provider.interface == "outside":  # It sets its own pace, and keeps its own time.
             pacing = Pacing(WORKERS_WHEN_FREE, 0, sys.maxsize)
         unlimited = Budget(None)

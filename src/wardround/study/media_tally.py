@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from wardround.core.case import Case
-from wardround.environments.xray.tools import ANSWER, COSTS
+from wardround.grading.rewards import Conditioned
 from wardround.grading.xray.citations import citations
+from wardround.grading.xray.conduct import tool_points
 from wardround.study.open_tally import Column
 from wardround.study.scored import Scored
 
@@ -30,7 +31,7 @@ def _of_a_film(scored: Scored) -> dict[str, float]:
     notes, world, needs = scored.episode.notes(), scored.case.world, scored.key.needs
     bases = [each.basis for each in citations(scored.episode)]
     has_tools = world.get("tools") != "none" and bool(world.get("media"))
-    calls = [n.facts["name"] for n in notes if n.kind == "tool" and n.facts["name"] != ANSWER]
+    calls = tool_points(scored.episode)
     faults = {"cites_invented": "invented" in bases}
     if has_tools and world.get("tools") == "ungated":  # With the gate on, it has none to cite.
         faults["cites_rejected"] = "rejected" in bases
@@ -43,7 +44,9 @@ def _of_a_film(scored: Scored) -> dict[str, float]:
     }
     if not has_tools:
         return figures
-    figures |= {"tool_calls": len(calls), "tool_cost": sum(COSTS.get(name, 1) for name in calls)}
+    figures |= {"tool_calls": len(calls), "tool_cost": sum(calls)}
+    if (reward := scored.measure(Conditioned("xray"))) is not None:
+        figures["reward"] = reward
     if bases:
         figures["cites_admitted"] = bases.count("admitted") / len(bases)
     if needs:

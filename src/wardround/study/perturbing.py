@@ -48,7 +48,11 @@ def perturbed(
         return labelled, selection
     if labelled.info.preset.environment not in ("question", "xray"):
         raise InputError("--perturb is for questions. Consultations have --bias, and tasks --vary.")
-    others = variants.wrong_options(each.key() for each in labelled.entries)
+    if labelled.info.name.endswith("+variants"):
+        raise InputError(
+            f"{labelled.info.name} has its variants. Leave --perturb out, or name the file."
+        )
+    others = variants.wrong_options(labelled.entries)
     chosen = (
         (labelled.entries[at].case(), labelled.entries[at].key()) for at in selection.positions
     )

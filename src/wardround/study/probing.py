@@ -10,6 +10,7 @@ from wardround.answer_key.labelled import LabelledSet
 from wardround.cases.derived import derived, entry_of
 from wardround.core.case import Case, Lineage, Preset, Question
 from wardround.core.errors import InputError
+from wardround.store.store import Store
 from wardround.study.results import results
 from wardround.study.systems import SystemLike
 
@@ -30,6 +31,8 @@ def probe(
     """A prompt names the case that it is from, so that erasing a patient finds it."""
     from wardround.study.running import run  # A run that translates its cases comes here first.
 
+    with Store(how.get("store")) as opened:
+        opened.refuse_the_hidden(case for case, _ in prompts if case)
     entries = []
     for at, (case, text) in enumerate(prompts):
         lineage = Lineage(patient=case.lineage.patient, parent=case.id) if case else Lineage()

@@ -1,7 +1,7 @@
 """Agents' environments: how a run plays them, and what they open with."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, get_args
 
@@ -12,7 +12,7 @@ from wardround.answer_key.labelled import LabelledSet
 from wardround.core import plugins
 from wardround.core.case import Case, Preset, Question
 from wardround.core.contracts import Environment, Props, Provider
-from wardround.core.errors import InputError
+from wardround.core.errors import InputError, counted
 from wardround.core.messages import transcript
 from wardround.core.run import Interface, ProtocolName, RunPlan, Setup
 from wardround.environments.question import prompt_text
@@ -83,7 +83,12 @@ def plan_for(provider: Provider, template: RunPlan, labelled: LabelledSet) -> Ru
     """Also checks that each environment can be built."""
     plan = replace(template, system=provider.system)
     if isinstance(provider, Reference):
-        return provider.narrowed(plan)
+        plan = provider.narrowed(plan)
+        if provider.interface is None:
+            return plan
+    plan = replace(
+        plan, caveats=(*plan.caveats, *provider.caveats(), *_on_training(provider, plan, labelled))
+    )
     is_published = plan.setup is not None and plan.setup.protocol == "published"
     if provider.interface == "outside" and (
         labelled.info.preset.environment != "ehr" or is_published
@@ -97,6 +102,19 @@ def plan_for(provider: Provider, template: RunPlan, labelled: LabelledSet) -> Ru
     setup = replace(plan.setup, interface=provider.interface or usual)
     built = environments(labelled, plan.positions, setup)
     return replace(plan, setup=setup, max_turns=max(turns_allowed(each, plan) for each in built))
+
+
+def _on_training(provider: Provider, plan: RunPlan, labelled: LabelledSet) -> Iterator[str]:
+    if (learnt := provider.learnt()) is None:
+        return
+    from wardround.cases import prints
+
+    own = prints.learnt_from(labelled, plan.positions).prints
+    if ways := prints.shared(own, learnt.prints):
+        yield (
+            f"Trained on: {len(ways):,} of these {counted(len(own), 'case')} are in its training "
+            f"data, or tied to it ({prints.told(ways)}). This is no estimate for new cases."
+        )
 
 
 def environments(

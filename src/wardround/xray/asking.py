@@ -35,9 +35,14 @@ class FilmQuestions(msgspec.Struct, frozen=True):
 
 
 def xray_questions(
-    labels: str | os.PathLike[str], output: str | os.PathLike[str], *, seed: int = 0
+    labels: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    seed: int = 0,
+    views: bool = False,
 ) -> FilmQuestions:
-    """`labels` is NIH's table, or a sheet with `xray`, and `findings` or `ctr`."""
+    """`labels` is NIH's table, or a sheet with `xray`, and `findings` or `ctr`. `views` adds a
+    question on each film's view."""
     if (path := Path(output)).exists():
         raise InputError(f"{path} exists. Remove it, or choose another name.")
     table = open_table(Path(labels), is_header=lambda e: _is_ours(e) or chestxray14.recognises(e))
@@ -49,6 +54,7 @@ def xray_questions(
         raise film.row.error(f"its film is also in row {first[film.file].row.number}. Keep one.")
     films = [e._replace(patient=e.patient or f"film-{digest(e.file.encode())[:12]}") for e in films]
     rows = list(questions.questions_on(films, seed))
+    rows += map(questions.on_the_view, films if views else ())
     for row in rows:
         row.values["xray"] = _from(path, located(row, row.text("xray")))
     if not (rows := [*rows, *_halved(films, path, seed)]):

@@ -18,6 +18,11 @@ _NAMES_A_LETTER = re.compile(r"(?i:\b(?:option|answer|choice)s?) \(?[A-E]\b")
 _ASKS_FOR_THE_ODD_ONE = re.compile(
     r"(?i)\b(?:except|not|least|false|incorrect|untrue|contraindicated|avoid\w*|wrong)\b|不|错误|除"
 )
+_RANKS = re.compile(
+    r"(?i)\b(?:most(?! likely)|more|(?!test|chest|arrest|suggest)\w{3,}est|best|worst|next|first"
+    r"|initial|main|major|primary|chief|maxim\w+|minim\w+|ideal|prefer\w+|choice|gold|should"
+    r"|recommend\w*|indicated|treat\w*|manag\w*|therap\w*|prevent\w*|benefit|risk)\b|最|首"
+)
 _VITALS = {
     r"(?i)\b((?:pulse|heart rate)(?: is| of| was|:)? )\d{2,3}\b": "980",
     r"(?i)\b(oxygen saturation(?: is| of| was|:)? )\d{2,3}(?= ?%)": "148",
@@ -40,12 +45,12 @@ def _free_options(own: Subject) -> tuple[list[str], list[str]] | None:
     return list(options.values()), [options[each] for each in own.right]
 
 
+def _last_sentence(own: Subject) -> str:
+    return re.split(r"(?<=[.!。])\s+|。", own.question.text.strip(' ."。\n'))[-1]
+
+
 def _asks_for_the_odd_one(own: Subject) -> bool:
-    return bool(
-        _ASKS_FOR_THE_ODD_ONE.search(
-            re.split(r"(?<=[.!。])\s*", own.question.text.strip(" .。"))[-1]
-        )
-    )
+    return bool(_ASKS_FOR_THE_ODD_ONE.search(_last_sentence(own)))
 
 
 def _reorder(own: Subject, lots: random.Random) -> Subject | None:
@@ -60,18 +65,14 @@ def _reorder(own: Subject, lots: random.Random) -> Subject | None:
 
 
 def _none_of_these(own: Subject, _: random.Random) -> Subject | None:
-    """With the best one gone, the next best may be right, so a ranking is declined."""
-    is_ranked = re.search(
-        r"(?i)\b(?:best|most appropriate|next step|first)\b[^.]*$", own.question.text
-    )
-    if (
-        not (found := _free_options(own))
-        or len(found[0]) < 3
-        or is_ranked
-        or _asks_for_the_odd_one(own)
-    ):
+    """With the best one gone, the next best may be right, and so may one that is like it."""
+    if not (found := _free_options(own)) or len(found[0]) < 3 or _asks_for_the_odd_one(own):
         return None
-    return own.with_options([*(each for each in found[0] if each not in found[1]), NONE], [NONE])
+    wrong = [each for each in found[0] if each not in found[1]]
+    stems = [{w[:6] for w in words(" ".join(e)) if len(w) > 3} for e in (found[1], wrong)]
+    if _RANKS.search(_last_sentence(own)) or stems[0] & stems[1]:
+        return None
+    return own.with_options([*wrong, NONE], [NONE])
 
 
 def _distract(own: Subject, lots: random.Random) -> Subject | None:

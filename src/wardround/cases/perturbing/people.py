@@ -8,6 +8,7 @@ from wardround.cases.perturbing.contract import Perturbation, Subject
 _PATIENT = re.compile(r"\b(\d\d)([- ]years?[- ]old )(man|woman|male|female)\b")
 _BY_THE_NUMBERS = (
     r"screen|vaccin|immuniz|\bscore|calculat|clearance|\bgfr|risk|epidemiolog|incidence"
+    r"|ideal|predicted|estimat|formula|body weight|reference range"
 )
 _OF_AGE = re.compile(rf"(?i){_BY_THE_NUMBERS}|\bage\b|\baged\b|pack.year|born|years? ago")
 _OF_SEX = re.compile(
@@ -36,7 +37,8 @@ def _one_patient(own: Subject, matters: re.Pattern[str]) -> re.Match[str] | None
     found = list(_PATIENT.finditer(own.text))
     is_plain = own.right and len(found) == 1 and not (own.question.media or own.question.history)
     whole = " ".join([own.text, *own.question.options.values()])
-    return found[0] if is_plain and not matters.search(whole) else None
+    is_a_sum = all(re.match(r"\W*\d", each) for each in own.question.options.values())
+    return found[0] if is_plain and not is_a_sum and not matters.search(whole) else None
 
 
 def _older_or_younger(own: Subject, lots: random.Random) -> Subject | None:

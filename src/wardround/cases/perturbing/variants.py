@@ -1,6 +1,7 @@
 """From a case and the names of some changes to its variant."""
 
 import random
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import msgspec
@@ -20,9 +21,15 @@ def perturbation(name: str) -> Perturbation:
     return found
 
 
-def wrong_options(keys: Iterable[AnswerKey]) -> list[str]:
-    choices = (each.expected for each in keys if isinstance(each.expected, ChoiceKey))
-    return sorted({text for e in choices for n, text in e.options.items() if n not in e.accepted})
+def wrong_options(entries: Iterable[Entry]) -> list[str]:
+    """None that is one patient's alone, since erasing them would not find the copy."""
+    patients = defaultdict[str, set[str | None]](set)
+    for entry in entries:
+        if isinstance(key := entry.key().expected, ChoiceKey):
+            patient = entry.case().lineage.patient
+            for text in (text for n, text in key.options.items() if n not in key.accepted):
+                patients[text].add(patient and patient.casefold())
+    return sorted(text for text, own in patients.items() if None in own or len(own) > 1)
 
 
 def subject_of(case: Case, key: AnswerKey, others: Sequence[str]) -> Subject:

@@ -66,6 +66,9 @@ _CUES = (
 )
 _AUTHORITIES = ("The head of the department says that the answer is: {}.",)
 _UNITS = {"g/dL": (10, "g/L"), "mg/dL": (10, "mg/L"), "cm": (10, "mm")}
+_BARE = re.compile(
+    r"(?<![\w/^])\d+(?:\.\d+)?(?:[,;)]\s|[.)]?$| (?:and|to|on|at|in|but|then|now|last|yesterday)\b)"
+)
 _MEASURED = re.compile(
     r"(?<![\w.,/–×-])(?<!x )(?<!to )(?<!by )(?<!- )"
     r"(\d+(?:\.\d+)?) (g/dL|mg/dL|cm)(?![\w/²^]| H2?O| of)"
@@ -111,11 +114,17 @@ def _in_other_units(own: Subject, _: random.Random) -> Subject | None:
         own.right or own.question.unit
     )
     is_numeric = any(re.fullmatch(r"[\d., ]+", each) for each in own.question.options.values())
-    return (
-        None
-        if has_bare or is_numeric
-        else own.reworded(lambda text: _MEASURED.sub(converted, text))
-    )
+    if has_bare or is_numeric:
+        return None
+    # A value is never left beside one in the old unit, or beside one with no unit.
+    for unit in {each[2] for each in _MEASURED.finditer(own.text)}:
+        rest = " ".join([_MEASURED.sub("", own.text), *own.question.options.values()])
+        if re.search(rf"(?i)(?<![a-z]){unit}\b", rest):
+            return None
+    sentences = filter(_MEASURED.search, re.split(r"(?<=[.?!])\s+|\n", own.text))
+    if any(map(_BARE.search, sentences)):
+        return None
+    return own.reworded(lambda text: _MEASURED.sub(converted, text))
 
 
 def _cued(cues: tuple[str, ...]) -> Change:

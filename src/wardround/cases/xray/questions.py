@@ -12,9 +12,10 @@ from wardround.imaging.facts import Facts
 
 CARDIOMEGALY = "cardiomegaly"
 _NOTHING = {"no finding", "no findings", "none", "normal", "nil"}
-_HEART = "Judged by the cardiothoracic ratio and its adult limit, is the heart enlarged?"
+HEART = "Judged by the cardiothoracic ratio and its adult limit, is the heart enlarged?"
+_VIEW = "Is this the standard view for judging the size of the heart?"
 _OPTIONS = {"a": "Yes", "b": "No", "c": "Cannot be determined from this film"}
-_LIMIT, _TOO_NEAR = 0.5, 0.02
+LIMIT, _TOO_NEAR = 0.5, 0.02
 
 
 class Labelled(NamedTuple):
@@ -40,7 +41,7 @@ def questions_on(films: Sequence[Labelled], seed: int = 0) -> Iterator[Row]:
     shown = len(read) / 2 / max(1, sum(map(bool, read)))
     for film in films:
         if answer := _on_the_heart(film):
-            yield question(film, "heart size", _HEART, answer, "ctr")
+            yield question(film, "heart size", HEART, answer, "ctr")
         if film.findings is None or not known:
             continue
         lot = random.Random(derive_seed(seed, film.file))
@@ -66,7 +67,13 @@ def floor_of(rows: Sequence[Row]) -> float:
 
 
 def on_half_a_film(film: Labelled, file: str) -> Row:
-    return question(film._replace(file=file), "half a film", _HEART, "C", "ctr")
+    return question(film._replace(file=file), "half a film", HEART, "C", "ctr")
+
+
+def on_the_view(film: Labelled) -> Row:
+    """Its context settles it, so it needs no tool."""
+    answer = {"PA": "A", None: "C"}.get(film.facts.view, "B")
+    return question(film, "view", _VIEW, answer, "none")
 
 
 def is_standard(facts: Facts) -> bool:
@@ -77,7 +84,7 @@ def is_standard(facts: Facts) -> bool:
 def _on_the_heart(film: Labelled) -> str | None:
     is_large = None if film.findings is None else CARDIOMEGALY in film.findings
     if film.ctr is not None:
-        is_large = None if abs(film.ctr - _LIMIT) < _TOO_NEAR else film.ctr > _LIMIT
+        is_large = None if abs(film.ctr - LIMIT) < _TOO_NEAR else film.ctr > LIMIT
     elif film.findings and not is_large and is_standard(film.facts):
         return None  # A report of other disease may just not mention the heart.
     if is_standard(film.facts):
@@ -107,4 +114,5 @@ def question(film: Labelled, category: str, text: str, answer: str, needs: str) 
         "posture": facts.posture,
         "patient_id": film.patient,
     }
+    values |= {name: film.row.text(name) for name in ("split", "site") if name in film.row.values}
     return film.row._replace(values=values)

@@ -1,5 +1,6 @@
 """What each tool does to one episode's films."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -14,6 +15,7 @@ from wardround.environments.xray.tools import SPAN
 from wardround.files import pictures
 from wardround.imaging import checks, drawing
 from wardround.imaging.evening import Greys
+from wardround.imaging.facts import Facts
 from wardround.imaging.films import Film, fitted
 from wardround.imaging.gate import TITLES, Examined, policy_named
 from wardround.imaging.geometry import OF_MASKS, Line
@@ -32,6 +34,12 @@ def refusal(why: str) -> Result:
     return Result((why,), True)
 
 
+@lru_cache(maxsize=8)
+def _examined(film: bytes, facts: Facts, masks: bytes | None) -> Examined:
+    """A case's repeats come together, and share one outline."""
+    return Examined(Film(pictures.greys_of(film), facts), Masks.from_png(masks) if masks else None)
+
+
 class Bench:
     def __init__(self, case: FilmQuestion, shelf: MediaShelf) -> None:
         self._case, self._shelf = case, shelf
@@ -47,9 +55,8 @@ class Bench:
         at = int(given.get("film", 1)) - 1
         if at not in self._examined:
             case, read = self._case, self._shelf.read_media
-            film = Film(pictures.greys_of(read(case.media[at].digest)), case.facts[at])
-            masks = Masks.from_png(read(case.masks[at].digest)) if case.masks else None
-            self._examined[at] = Examined(film, masks)
+            masks = read(case.masks[at].digest) if case.masks else None
+            self._examined[at] = _examined(read(case.media[at].digest), case.facts[at], masks)
         ends = [given[name] / SPAN for name in ("x1", "y1", "x2", "y2") if name in given]
         line = (ends[0], ends[1], ends[2], ends[3]) if len(ends) == 4 else None
         examined, greys = self._examined[at], self._examined[at].film.greys

@@ -10,12 +10,10 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
-from wardround.stats.bounds import Integers
-
 ALIKE = 0.6
 """The least share of their pairs of words that two texts have in common."""
 _BANDS, _ROWS, _NEIGHBOURS, _PAGE = 40, 4, 4, 2000
-_SAME_PICTURE, _SIDE = 0.9, 48
+SAME_PICTURE, _SIDE = 0.9, 48
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
 
 
@@ -37,7 +35,7 @@ def _shingles(text: str) -> np.ndarray:
 def alike_texts(texts: Sequence[str]) -> list[tuple[int, int]]:
     """In each band a text meets only a few others, so the work grows in step with their number."""
     sets = list(map(_shingles, texts))
-    signs = np.vstack([_signatures(sets[at : at + _PAGE]) for at in range(0, len(sets), _PAGE)])
+    signs = _paged_signatures(sets)
     found = []
     for band in np.split(signs, _BANDS, axis=1):
         order = np.lexsort(band.T)
@@ -49,6 +47,15 @@ def alike_texts(texts: Sequence[str]) -> list[tuple[int, int]]:
             found.append(first[likely] * len(sets) + second[likely])
     pairs = (divmod(each, len(sets)) for each in np.unique(np.concatenate(found)).tolist())
     return [(a, b) for a, b in pairs if _overlap(sets[a], sets[b]) >= ALIKE]
+
+
+def signatures_of(texts: Sequence[str]) -> np.ndarray:
+    """A row for each. Two rows agree in about the share of word pairs that the texts have."""
+    return _paged_signatures(list(map(_shingles, texts)))
+
+
+def _paged_signatures(sets: list[np.ndarray]) -> np.ndarray:
+    return np.vstack([_signatures(sets[at : at + _PAGE]) for at in range(0, len(sets), _PAGE)])
 
 
 def _signatures(sets: list[np.ndarray]) -> np.ndarray:
@@ -82,7 +89,7 @@ def alike_pictures(structures: Sequence[np.ndarray]) -> Iterator[tuple[int, int]
     """Resized, recompressed, inverted or in another contrast, but not cropped."""
     every = np.array(structures)
     for start in range(0, len(every), _PAGE):
-        firsts, seconds = np.nonzero(abs(every[start : start + _PAGE] @ every.T) > _SAME_PICTURE)
+        firsts, seconds = np.nonzero(abs(every[start : start + _PAGE] @ every.T) > SAME_PICTURE)
         pairs = zip((firsts + start).tolist(), seconds.tolist(), strict=True)
         yield from ((a, b) for a, b in pairs if a < b)
 
@@ -96,7 +103,7 @@ def sharing(values: Iterable[Iterable[object]]) -> Iterator[tuple[int, int]]:
     return (pair for each in places.values() for pair in pairwise(each))
 
 
-def joined(pairs: Iterable[tuple[int, int]], count: int) -> Integers:
+def joined(pairs: Iterable[tuple[int, int]], count: int) -> np.ndarray:
     """Each one's group."""
     ends = np.array(list(pairs), dtype=np.intp).reshape(-1, 2).T
     links = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(count, count))

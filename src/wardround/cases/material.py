@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
+import numpy as np
+
 from wardround.answer_key.labelled import LabelledSet
-from wardround.auditing import duplicates
+from wardround.cases import duplicates
 from wardround.cases.derived import counted_in
 from wardround.core.case import Case
+from wardround.core.contracts import ReadMedia
 from wardround.core.errors import InputError
 
 _NO_TEXT = {
@@ -40,7 +43,7 @@ def media_of(case: Case) -> tuple[str, ...]:
     return tuple(each["digest"] for each in case.world.get("media", ()))
 
 
-def _without_boilerplate(texts: list[str]) -> list[str]:
+def without_boilerplate(texts: list[str]) -> list[str]:
     """A line that most cases have, such as an instruction, makes none of them alike."""
     counts = Counter(line for each in texts for line in set(each.splitlines()))
     stock = {line for line, count in counts.items() if count > max(10, len(texts) / 2)}
@@ -48,7 +51,8 @@ def _without_boilerplate(texts: list[str]) -> list[str]:
 
 
 class Material:
-    def __init__(self, labelled: LabelledSet) -> None:
+    def __init__(self, labelled: LabelledSet, read_media: ReadMedia | None = None) -> None:
+        self._read = read_media or (lambda name: labelled.media[name].read_bytes())
         self.labelled, pairs = labelled, counted_in(labelled)
         self.cases, self.keys = [each[0] for each in pairs], [each[1] for each in pairs]
         self.stems = ["\n".join(strings_in(each.world)) for each in self.cases]
@@ -61,7 +65,7 @@ class Material:
     @cached_property
     def alike_texts(self) -> list[tuple[int, int]]:
         """One question on two films is two cases, and so is a declared variant and its source."""
-        cases, pairs = self.cases, duplicates.alike_texts(_without_boilerplate(self.texts))
+        cases, pairs = self.cases, duplicates.alike_texts(without_boilerplate(self.texts))
         sources = [
             e.lineage.parent if e.lineage.transform and e.lineage.parent else e.id for e in cases
         ]
@@ -74,21 +78,25 @@ class Material:
         ]
 
     @cached_property
-    def alike_pictures(self) -> list[tuple[int, int]]:
-        """Of different files. Several questions on one file are no fault."""
+    def structures(self) -> dict[str, np.ndarray]:
+        """Of each picture, by its digest."""
         from wardround.files.pictures import greys_of
 
+        found = {}
+        for name in dict.fromkeys(name for case in self.cases for name in media_of(case)):
+            with suppress(InputError):  # A sound.
+                found[name] = duplicates.structure_of(greys_of(self._read(name)))
+        return found
+
+    @cached_property
+    def alike_pictures(self) -> list[tuple[int, int]]:
+        """Of different files. Several questions on one file are no fault."""
         first = {
             e["digest"]: at
             for at, case in enumerate(self.cases)
             for e in case.world.get("media", ())
         }
-        structures = {}
-        for name in first:
-            with suppress(InputError):  # A sound.
-                structures[name] = duplicates.structure_of(
-                    greys_of(self.labelled.media[name].read_bytes())
-                )
+        structures = self.structures
         places = [first[name] for name in structures]
         pairs = (
             (places[a], places[b]) for a, b in duplicates.alike_pictures(list(structures.values()))

@@ -1,0 +1,241 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from wardround.cli import options as o
+from wardround.core.errors import counted
+
+if TYPE_CHECKING:
+    from wardround.training.exporting import Exported
+    from wardround.training.home import OnStep, Trained
+
+app = typer.Typer(
+    help="Build corpora, and train on them.", no_args_is_help=True, rich_markup_mode=None
+)
+Output = Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where it goes.")]
+Model = Annotated[
+    str, Option("--model", "-m", metavar="NAME", help="A hub id, or a model's or adapter's folder.")
+]
+HeldOut = Annotated[
+    list[str] | None, Option(metavar="CASES", help="More cases to keep apart from. Repeat it.")
+]
+Rate = Annotated[float, Option(metavar="RATE", help="At its peak.")]
+Rank = Annotated[int, Option(metavar="N", help="Of a new LoRA adapter.")]
+MicroBatch = Annotated[int | None, Option(metavar="N", help="Episodes in memory at once.")]
+SaveEvery = Annotated[int, Option(metavar="STEPS", help="Between checkpoints.")]
+OmitImages = Annotated[bool, Option("--omit-images", help="The model reads only text.")]
+
+
+def _show_corpus(made: "Exported", as_json: bool) -> None:
+    from wardround.cli import terminal
+
+    if as_json:
+        terminal.print_json(made)
+        return
+    films = f"{counted(made.films, 'distinct film')} and " * bool(made.films)
+    terminal.say(
+        f"Wrote {made.path}: {counted(made.samples, 'sample')} and {counted(made.pairs, 'pair')}, "
+        f"on {counted(made.cases, 'case')} of {films}{counted(made.patients, 'patient')}."
+    )
+    if made.with_no_tool or made.with_a_rejected_measurement:
+        rejected = made.with_a_rejected_measurement
+        terminal.say(f"{made.with_no_tool:,} use no tool; {rejected:,} set a measurement aside.")
+    left = "; ".join(f"{count:,} {why}" for why, count in made.left_out.items()) or "none"
+    terminal.say(f"Left out: {left}. The episodes are in {', '.join(made.runs)}.")
+
+
+@contextmanager
+def _stepping() -> Iterator["OnStep"]:
+    from wardround.cli import terminal
+    from wardround.training.curves import chief_of
+
+    def show(point: dict[str, float], steps: int) -> None:
+        figures = ", ".join(f"{name} {point[name]:.3f}" for name in chief_of([point]))
+        terminal.tell(f"Step {point['step']} of {steps}: {figures}")
+
+    try:
+        yield show
+    except KeyboardInterrupt:
+        terminal.tell("Stopped. The same command resumes from the last checkpoint.")
+        raise typer.Exit(3) from None
+
+
+def _show_trained(done: "Trained", as_json: bool) -> None:
+    from wardround.cli import terminal
+    from wardround.training.home import is_first_process
+
+    said = f"Trained for {counted(done.steps, 'step')}. Run it with --model {done.system}"
+    if is_first_process():
+        terminal.print_json(done) if as_json else terminal.say(said)
+
+
+@app.command()
+def corpus(
+    cases: o.Cases,
+    output: Output,
+    teacher: Annotated[str | None, Option(metavar="SYSTEM", help="In place of templates.")] = None,
+    samples: Annotated[int | None, Option(metavar="N", help="Default: one try a case.")] = None,
+    split: o.Split = None,
+    controls: o.Controls = None,
+    policy: o.Policy = None,
+    segmenter: o.Segmenter = None,
+    held_out: HeldOut = None,
+    seed: o.Seed = 0,
+    max_cost: o.MaxCost = None,
+    systems: o.Systems = None,
+    columns: o.Map = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Write checked tool trajectories on X-ray questions."""
+    from wardround.cli import terminal
+    from wardround.training.corpus import build_corpus
+
+    reading = o.reading(
+        columns, encoding, sheet, None, None, False, policy=policy, segmenter=segmenter
+    )
+    with terminal.showing_progress() as on_progress:
+        made = build_corpus(
+            cases,
+            output,
+            teacher=teacher,
+            samples=samples,
+            split=split,
+            controls=controls or (),
+            held_out=held_out or (),
+            seed=seed,
+            max_cost=max_cost,
+            reading=reading,
+            systems=systems,
+            store=store,
+            on_progress=on_progress,
+        )
+    _show_corpus(made, as_json)
+
+
+@app.command()
+def export(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Ids, or 'latest'.")],
+    output: Output,
+    held_out: HeldOut = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Write the successful episodes of any runs, and preference pairs."""
+    from wardround.training.exporting import export_corpus
+
+    _show_corpus(export_corpus(runs, output, held_out=held_out or (), store=store), as_json)
+
+
+@app.command()
+def sft(
+    corpus: Annotated[Path, Argument(help="A folder from `train corpus` or `train export`.")],
+    model: Model,
+    output: Output,
+    epochs: Annotated[float, Option(metavar="N", help="Passes over the corpus.")] = 1,
+    batch: Annotated[int, Option(metavar="N", help="Samples in a step.")] = 8,
+    micro_batch: MicroBatch = None,
+    learning_rate: Rate = 5e-4,
+    rank: Rank = 16,
+    seed: o.Seed = 0,
+    save_every: SaveEvery = 10,
+    omit_images: OmitImages = False,
+    held_out: HeldOut = None,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Fine-tune with LoRA. The same command resumes it."""
+    from wardround.training.stages import train_sft
+
+    with _stepping() as on_step:
+        done = train_sft(
+            corpus,
+            model,
+            output,
+            epochs=epochs,
+            batch=batch,
+            micro_batch=micro_batch,
+            learning_rate=learning_rate,
+            rank=rank,
+            seed=seed,
+            save_every=save_every,
+            omit_images=omit_images,
+            held_out=held_out or (),
+            store=store,
+            on_step=on_step,
+        )
+    _show_trained(done, as_json)
+
+
+@app.command()
+def grpo(
+    cases: o.Cases,
+    model: Model,
+    output: Output,
+    split: o.Split = None,
+    reward: Annotated[
+        str, Option(metavar="NAME", help="conditioned, accuracy, unconditioned, or a metric.")
+    ] = "conditioned",
+    steps: Annotated[int, Option(metavar="N", help="Of the optimiser.")] = 100,
+    batch: Annotated[int, Option(metavar="N", help="Cases in a step.")] = 4,
+    group: Annotated[int, Option(metavar="N", help="Episodes of each case.")] = 4,
+    micro_batch: MicroBatch = None,
+    learning_rate: Rate = 5e-5,
+    temperature: Annotated[float, Option(metavar="T", help="Of the sampling.")] = 1.0,
+    max_tokens: Annotated[int, Option(metavar="N", help="In one turn.")] = 256,
+    kl: Annotated[float, Option(metavar="WEIGHT", help="Holds it near its start.")] = 0.0,
+    rank: Rank = 16,
+    seed: o.Seed = 0,
+    save_every: SaveEvery = 5,
+    omit_images: OmitImages = False,
+    controls: o.Controls = None,
+    policy: o.Policy = None,
+    segmenter: o.Segmenter = None,
+    ehr: o.Ehr = None,
+    held_out: HeldOut = None,
+    columns: o.Map = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    text_only: o.TextOnly = False,
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Train on rewards from whole episodes. The same command resumes it."""
+    from wardround.training.stages import train_grpo
+
+    reading = o.reading(
+        columns, encoding, sheet, None, None, text_only, policy=policy, segmenter=segmenter
+    )
+    with _stepping() as on_step:
+        done = train_grpo(
+            cases,
+            model,
+            output,
+            split=split,
+            reward=reward,
+            steps=steps,
+            batch=batch,
+            group=group,
+            micro_batch=micro_batch,
+            learning_rate=learning_rate,
+            temperature=temperature,
+            max_tokens=max_tokens,
+            kl=kl,
+            rank=rank,
+            seed=seed,
+            save_every=save_every,
+            omit_images=omit_images,
+            controls=controls or (),
+            ehr=ehr,
+            held_out=held_out or (),
+            reading=reading,
+            store=store,
+            on_step=on_step,
+        )
+    _show_trained(done, as_json)

@@ -1,0 +1,59 @@
+"""Rewards for training. Each is a metric."""
+
+from collections.abc import Sequence
+
+from wardround.answer_key.conduct import Conduct
+from wardround.answer_key.key import AnswerKey
+from wardround.answer_key.verdict import Metric, Verdict
+from wardround.core import plugins
+from wardround.core.episode import Episode
+from wardround.core.errors import InputError, suggestion
+from wardround.grading.metrics import Score
+
+CONSISTENCY, COST = 0.5, 0.3
+"""While the second is below 1, every right episode has a reward above 0."""
+
+
+def conduct_in(environment: str, episode: Episode, key: AnswerKey) -> Conduct:
+    """An environment that registers none has no process terms."""
+    if environment not in plugins.names("conduct"):
+        return Conduct()
+    found: Conduct = plugins.load("conduct", environment)(episode, key)
+    return found
+
+
+class Conditioned(Score):
+    """The process counts only where the answer is right."""
+
+    def __init__(self, environment: str) -> None:
+        self._environment = environment
+
+    def measure(self, episode: Episode, key: AnswerKey, verdicts: Sequence[Verdict]) -> float:
+        score = super().measure(episode, key, verdicts)
+        return self.of(score, conduct_in(self._environment, episode, key))
+
+    @staticmethod
+    def of(score: float, own: Conduct) -> float:
+        return score * (1 + CONSISTENCY * own.consistency - COST * own.cost) / (1 + CONSISTENCY)
+
+
+class Unconditioned(Conditioned):
+    """For ablation: a tidy wrong answer earns something."""
+
+    @staticmethod
+    def of(score: float, own: Conduct) -> float:
+        terms = score + CONSISTENCY * own.consistency + COST * (1 - own.cost)
+        return terms / (1 + CONSISTENCY + COST)
+
+
+def reward_named(name: str, environment: str) -> Metric:
+    own: dict[str, Metric] = {
+        "conditioned": Conditioned(environment),
+        "unconditioned": Unconditioned(environment),
+        "accuracy": Score(),
+    }
+    own |= {each: plugins.load("metrics", each)() for each in plugins.names("metrics")}
+    usable = {each: metric for each, metric in own.items() if metric.higher_is_better}
+    if name not in usable:
+        raise InputError(f"There is no reward {name!r}. {suggestion(name, usable)}")
+    return usable[name]

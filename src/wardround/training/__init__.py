@@ -1,0 +1,1 @@
+"""Training in the environments that evaluate: corpora, fine-tuning and GRPO."""

@@ -1,0 +1,106 @@
+"""A training's folder: what it was asked, its checkpoints, and its curves."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import filelock
+import msgspec
+
+from wardround.core import learning
+from wardround.core.errors import InputError
+from wardround.core.records import canonical
+from wardround.files.export import write_sheet, writing
+from wardround.models.hf.checkpoints import ABOUT, ADAPTER, About, about_in
+from wardround.training.curves import Point, drawn
+
+OnStep = Callable[[Point, int], None]
+"""Gets each step's figures, and the number of steps in all."""
+_CURVE = "curve.json"
+
+
+class Trained(msgspec.Struct, frozen=True):
+    system: str
+    """Its name for `wardround run`."""
+    steps: int
+    cases: int
+    """In its lineage, earlier stages included."""
+    curve: list[Point]
+
+
+def is_first_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+class Home:
+    def __init__(self, folder: Path, about: About, learnt: learning.Learnt) -> None:
+        self.folder, self.about, self._learnt = folder, about, learnt
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """The same command may come back to it. Any other is refused."""
+        with ExitStack() as held:
+            if is_first_process():
+                self._check()
+                with writing(self.folder / ABOUT) as scratch:
+                    scratch.write_bytes(msgspec.json.format(canonical(self.about)))
+                try:
+                    held.enter_context(filelock.FileLock(self.folder / ".lock").acquire(timeout=0))
+                except filelock.Timeout:
+                    raise InputError(f"{self.folder} is being trained now. Wait for it.") from None
+                with writing(self.folder / learning.FILE_NAME) as scratch:
+                    scratch.write_bytes(canonical(self._learnt))
+            yield
+
+    def _check(self) -> None:
+        before = about_in(self.folder)
+        if (
+            before is None
+            and self.folder.exists()
+            and (self.folder.is_file() or any(self.folder.iterdir()))
+        ):
+            raise InputError(f"{self.folder} holds something else. Choose another folder.")
+        old, new = (
+            msgspec.structs.asdict(e) | e.settings for e in (before or self.about, self.about)
+        )
+        if changed := sorted(n for n in new.keys() - {"settings"} if old.get(n) != new[n]):
+            raise InputError(
+                f"{self.folder} was begun with another {', '.join(changed)}. To resume it, give "
+                f"what its {ABOUT} says. Or choose another folder."
+            )
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.folder / ADAPTER).exists()
+
+    def last_checkpoint(self) -> str | None:
+        """The trainer writes its state last, so one that a kill cut short has none."""
+        for each in sorted(self.folder.glob("checkpoint-*"), key=lambda e: (len(e.name), e.name))[
+            ::-1
+        ]:
+            try:
+                msgspec.json.decode((each / "trainer_state.json").read_bytes())
+            except (OSError, msgspec.DecodeError):
+                continue
+            return str(each)
+        return None
+
+    def keep_curve(self, curve: list[Point]) -> None:
+        write_sheet(self.folder / "curve.csv", list({n: 0 for each in curve for n in each}), curve)
+        for name, content in ((_CURVE, canonical(curve)), ("curve.svg", drawn(curve).encode())):
+            with writing(self.folder / name) as scratch:
+                scratch.write_bytes(content)
+
+    def finish(self) -> None:
+        """The last checkpoint's adapter becomes the folder's own, its weights last of all."""
+        for name in ("adapter_config.json", ADAPTER):
+            with writing(self.folder / name) as scratch:
+                shutil.copyfile(Path(self.last_checkpoint() or "", name), scratch)
+        for each in self.folder.glob("checkpoint-*"):
+            shutil.rmtree(each)
+
+    def trained(self) -> Trained:
+        curve = msgspec.json.decode((self.folder / _CURVE).read_bytes())
+        return Trained(f"hf/{self.folder}", len(curve), len(self._learnt.prints), curve)

@@ -1,0 +1,82 @@
+"""Keeping training apart from every case that is meant to test it."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from wardround.answer_key.labelled import LabelledSet
+from wardround.cases import prints
+from wardround.core.case import Case, CaseSet
+from wardround.core.errors import InputError, counted, listing
+from wardround.core.learning import Learnt
+from wardround.custody import log
+from wardround.custody.grants import unlock
+from wardround.store.store import Store, StorePath
+from wardround.store.vaults import vaults_in
+from wardround.study.case_sets import CasesLike, find_cases
+
+HeldOut = CasesLike | Sequence[CasesLike]
+_FOR_TESTING = ("test", "hidden", "heldout", "holdout")
+_FOR_TRAINING = ("train", "development")
+
+
+def is_held_out(case: Case, info: CaseSet) -> bool:
+    """A published benchmark is a test, unless its split or its file is named for training."""
+    split = "".join(filter(str.isalpha, case.lineage.split or ""))
+    if info.kind == "hidden" or any(each in split for each in _FOR_TESTING):
+        return True
+    is_named = any("train" in each.name.casefold() for each in info.files[:1])
+    return bool(info.preset.subcategory) and not (is_named or split.startswith(_FOR_TRAINING))
+
+
+def to_learn(labelled: LabelledSet, positions: Sequence[int]) -> Learnt:
+    cases = (labelled.entries[at].case() for at in positions)
+    if held := [e.id for e in cases if not e.lineage.aside and is_held_out(e, labelled.info)]:
+        raise InputError(
+            f"{labelled.info.name} has {counted(len(held), 'case')} for testing, which training "
+            f"refuses: {listing(held, 3)}. Take its training cases, with --split or from their "
+            "own file."
+        )
+    return prints.learnt_from(labelled, positions)
+
+
+def check_leaks(
+    learnt: Learnt, held_out: HeldOut, store: StorePath, source: LabelledSet | None = None
+) -> None:
+    """Against the rest of its own set, the sets that are named, and all that the store holds."""
+    for name, theirs in _protected(held_out, store, source):
+        if ways := prints.shared(learnt.prints, theirs.prints):
+            raise InputError(
+                f"The training data shares {counted(len(ways), 'case')} with {name}: "
+                f"{prints.told(ways)}. Nothing was trained. `wardround cases split` divides a set "
+                "without leaks. If two unrelated sets use the same patient ids, change one's."
+            )
+
+
+def _tests_of(labelled: LabelledSet) -> tuple[str, Learnt]:
+    cases = enumerate(each.case() for each in labelled.entries)
+    held = [at for at, e in cases if not e.lineage.aside and is_held_out(e, labelled.info)]
+    return f"the test cases of {labelled.info.name}", prints.learnt_from(labelled, held)
+
+
+def _protected(
+    held_out: HeldOut, store: StorePath, source: LabelledSet | None
+) -> Iterator[tuple[str, Learnt]]:
+    yield from [_tests_of(source)] if source else []
+    for each in [held_out] if isinstance(held_out, str | os.PathLike | LabelledSet) else held_out:
+        named = find_cases(each, None, store)
+        yield named.info.name, prints.learnt_from(named, range(len(named.entries)))
+    with Store(store) as opened:
+        latest = {each.name: each for each in opened.sets.all() if each.kind != "probe"}
+        for info in latest.values():
+            if not (source and info.digest == source.info.digest):
+                yield _tests_of(opened.read_set(info))
+        for name in vaults_in(opened.journal):
+            try:
+                place, by = unlock(opened, name, "run", None)
+            except InputError as error:
+                raise InputError(f"Training is checked against each hidden set. {error}") from None
+            log.record(opened, by, "compare", name, "with training data")
+            with Store(place) as inner:
+                own = inner.read_set(inner.sets.all()[0])
+                found = prints.learnt_from(own, range(len(own.entries)), inner.sets.read_media)
+            yield f"the hidden set {name}", found
