@@ -33,7 +33,7 @@ def labelled():
         {"xray": film, "ctr": 0.6, "view": view, "age": 50, "split": split}
         for film, (view, split) in zip(every, facts, strict=True)
     ]
-    rows[0] |= {"xray": films.chest(), "ctr": 0.4}
+    rows[0] |= {"xray": films.chest()}
     return wardround.xray_questions(write_rows("labels.csv", rows), "q.csv", views=True).path
 
 

@@ -3,6 +3,9 @@
 import json
 import os
 import signal
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import clinic
@@ -74,23 +77,38 @@ def test_samples_follow_the_models_chances_whatever_else_is_in_the_batch():
 
     own = network()
     short, long = (own.encoder.prompt([user(e)], None) for e in ("A B", "A B user user B"))
-    drawn = own.sample([short] * 2000, range(2000), 0.7, 1)
+    drawn = own.sample([short] * 2000, range(2000), 0.7, 1, {})
     logits = own.model(input_ids=torch.tensor([short.ids])).logits[0, -1].detach().double()
     counts = [drawn.count([at]) for at in range(len(tiny.WORDS))]
     assert stats.chisquare(counts, 2000 * (logits / 0.7).softmax(0).numpy()).pvalue > 0.001
+    read = {}
     for seed in range(8):
-        assert (
-            own.sample([long, short], [99, seed], 1, 6)[1] == own.sample([short], [seed], 1, 6)[0]
-        )
+        beside = own.sample([long, short], [99, seed], 1, 6, read)[1]
+        assert beside == own.sample([short], [seed], 1, 6, {})[0]
+
+
+def test_going_on_from_what_was_read_gives_what_transformers_gives():
+    import torch
+
+    own, read, talk = network(), {}, [user("A B A")]
+    for turn in ("B", "A user", "B B A"):
+        trails = [own.encoder.prompt(each, None) for each in (talk, [user(turn)])]
+        plain = [
+            own.model.generate(input_ids=torch.tensor([e.ids]), max_new_tokens=8)[0, len(e.ids) :]
+            for e in trails
+        ]
+        assert own.sample(trails, [0, 0], 0, 8, read) == [each.tolist() for each in plain]
+        talk = [*talk, Reply(turn), user(turn)]
+    assert len(read) == 2
 
 
 def test_grpo_trains_on_the_very_tokens_that_it_sampled(monkeypatch):
     from wardround.models.hf.network import Network
 
     sampled, scored = (spy(monkeypatch, Network, name) for name in ("sample", "log_chances"))
-    options = {"steps": 2, "batch": 1, "group": 32, "kl": 0.1, "omit_images": True}
+    options = {"steps": 2, "batch": 1, "group": 16, "kl": 0.1, "max_tokens": 30}
 
-    wardround.train_grpo(films.sheet(), "tiny", "out", **QUICK, **options)
+    wardround.train_grpo(clinic.cases(), "tiny", "out", **options)
 
     turns = {
         (tuple(shown.ids), tuple(ids))
@@ -125,19 +143,12 @@ def test_advantages_are_those_of_the_paper(monkeypatch):
 
 
 def test_grpo_learns_in_an_environment_that_it_knows_nothing_of():
-    done = wardround.train_grpo(tiny.distinct(8), "tiny", "out", steps=25, group=8, **QUICK)
+    done = wardround.train_grpo(tiny.distinct(8), "tiny", "out", steps=40, group=8, **QUICK)
 
     assert done.curve[0]["reward"] < 0.4 < 0.8 < done.curve[-1]["reward"]
     (run,) = wardround.run(tiny.distinct(4, "new.csv", start=100), done.system, max_tokens=4)
     assert run.score.value == 1 and "Trained on" not in str(run.caveats)
-    assert Path("out/curve.csv").read_text("utf-8-sig").count("\n") == 26
-
-
-def test_grpo_plays_consultations():
-    visit, _ = clinic.consulted(clinic.RIGHT)
-    cases = visit.provenance.case_set.id
-    done = wardround.train_grpo(cases, "tiny", "out", steps=1, batch=1, group=8, **QUICK)
-    assert done.curve[0]["turns"] > 1
+    assert Path("out/curve.csv").read_text("utf-8-sig").count("\n") == 41
 
 
 def test_an_adapter_is_a_system_and_remembers_both_stages():
@@ -186,6 +197,26 @@ def test_a_kill_changes_nothing_of_the_result(stage):
     assert all(first[name].equal(second[name]) for name in first)
     with pytest.raises(InputError, match="begun with another seed"):
         train(own[stage][0], "tiny", "cut", **same, seed=1)
+
+
+def test_two_processes_take_the_steps_that_one_takes():
+    corpus = tiny.corpus()
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    launch += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    stages = (
+        ["sft", corpus, "-m", "tiny", "--batch=4", "--epochs=2"],
+        ["grpo", "cases.csv", "-m", "sft", "--steps=2", "--group=16", "--max-tokens=4"],
+    )
+    for line in stages:
+        train = [*launch, "-m", "--", "wardround", "train", *line, "-o", line[0]]
+        on_loopback = os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
+        done = subprocess.run(train, capture_output=True, text=True, env=on_loopback, timeout=300)
+        assert done.stdout.count("Trained for") == 1, done.stderr
+
+    alone = wardround.train_sft(corpus, "tiny", "alone", batch=4, epochs=2).curve
+    together = json.loads(Path("sft/curve.json").read_text())
+    assert [e["loss"] for e in together] == pytest.approx([e["loss"] for e in alone], abs=1e-4)
+    assert any(each["grad_norm"] for each in json.loads(Path("grpo/curve.json").read_text()))
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import transformers
 from wardround.core.errors import InputError
 from wardround.core.records import Json
 from wardround.models.hf.checkpoints import Checkpoint
+from wardround.models.hf.prefixes import Read, primed, shared_length
 from wardround.models.hf.tokens import Encoder, Trail
 
 _OF_THE_EYES = r".*(?:vision|visual).*"
@@ -82,11 +83,7 @@ class Network:
                 own["mm_token_type_ids"] = (ids == self._image_token).long()
             return {"input_ids": ids, "attention_mask": torch.ones_like(ids), **own}
         # The last token that it is shown gives the chance of its first, so is not shared.
-        firsts = [[*each.own, True].index(True) - 1 for each in trails]
-        starts = zip(
-            *(e.ids[:first] for e, first in zip(trails, firsts, strict=True)), strict=False
-        )
-        common = [*(len(set(column)) == 1 for column in starts), False].index(False)
+        common = shared_length(*(e.ids[: [*e.own, True].index(True) - 1] for e in trails))
         common *= len(trails) > 1
         gaps = [max(len(each.ids) for each in trails) - len(each.ids) for each in trails]
         rows = [
@@ -104,14 +101,17 @@ class Network:
             inputs["cache"] = start.cache
         return inputs
 
-    def _batches(self, trails: Sequence[Trail]) -> list[list[int]]:
+    @property
+    def _is_plain(self) -> bool:
         """Each kind of vision model packs images and places in its own way, and a sliding window
         would count the padding. There, each trail goes alone."""
         text = self.model.config.get_text_config()
         is_plain = self._image_token is None and not getattr(text, "sliding_window", None)
-        is_plain &= set(getattr(text, "layer_types", None) or ()) <= {"full_attention"}
+        return is_plain and set(getattr(text, "layer_types", None) or ()) <= {"full_attention"}
+
+    def _batches(self, trails: Sequence[Trail]) -> list[list[int]]:
         places = list(range(len(trails)))
-        return [places] if is_plain and places else [[at] for at in places]
+        return [places] if self._is_plain and places else [[at] for at in places]
 
     def log_chances(
         self, trails: Sequence[Trail], model: Any = None, temperature: float = 1
@@ -141,14 +141,22 @@ class Network:
         return found
 
     def sample(
-        self, trails: Sequence[Trail], seeds: Sequence[int], temperature: float, most: int
+        self,
+        trails: Sequence[Trail],
+        seeds: Sequence[int],
+        temperature: float,
+        most: int,
+        read: Read,
     ) -> list[list[int]]:
         """Each has its own seed, so its draws do not depend on the others."""
         found = []
         for batch in self._batches(trails):
             draw = _Draw([seeds[at] for at in batch], temperature, self._image_token)
             with torch.no_grad():
-                inputs = self._inputs(self.model, [trails[at] for at in batch])
+                if self._is_plain:
+                    inputs = primed(self.model, [e.ids for e in trails], self.encoder.end, read)
+                else:
+                    inputs = self._inputs(self.model, [trails[at] for at in batch])
                 rows = self.model.generate(
                     **inputs, max_new_tokens=most, logits_processor=[draw], use_cache=True
                 )

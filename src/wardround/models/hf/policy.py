@@ -13,6 +13,7 @@ from wardround.models.hf.tokens import WIRE, Trail
 
 if TYPE_CHECKING:
     from wardround.models.hf.network import Network
+    from wardround.models.hf.prefixes import Read
 
 _PATIENCE_SECONDS = 30
 """For an episode that may itself be waiting for this model, as its patient or its judge."""
@@ -32,6 +33,7 @@ class Policy:
         self._temperature, self._max_tokens = temperature, max_tokens
         self._playing, self._waiting = 0, list[_Turn]()
         self._changed, self._busy = asyncio.Event(), threading.Lock()
+        self._read: Read = {}
         self._serving: asyncio.Task[None] | None = None
 
     @asynccontextmanager
@@ -79,7 +81,9 @@ class Policy:
         def sample() -> list[list[int]]:
             trails, seeds = [each.trail for each in turns], [each.seed for each in turns]
             with self._busy:
-                return self._network.sample(trails, seeds, self._temperature, self._max_tokens)
+                return self._network.sample(
+                    trails, seeds, self._temperature, self._max_tokens, self._read
+                )
 
         try:
             for turn, ids in zip(turns, await in_thread(sample), strict=True):
