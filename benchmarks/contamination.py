@@ -2,8 +2,8 @@
 
 python benchmarks/contamination.py MEDQA.jsonl
 
-Training refuses a published test. So this contaminates a model as happens in the wild, through a copy
-of the questions that no longer says where they are from. The adapter is thrown away.
+Training refuses a published test. So this contaminates a model as happens in the wild, through a
+copy of the questions that no longer says where they are from. The adapter is thrown away.
 """
 
 import argparse

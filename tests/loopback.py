@@ -30,7 +30,7 @@ def chat(content, finish="stop", **more):
         "model": "mock-2026-01",
         "system_fingerprint": "fp_1",
         "choices": [{"message": message, "finish_reason": finish}],
-        "usage": {"prompt_tokens": 100, "completion_tokens": 10},
+        "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
     }
 
 

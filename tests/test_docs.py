@@ -15,6 +15,7 @@ from charts import patient, result
 from sheets import command, questions, write_lines, write_text
 
 import wardround
+from wardround.cli.reference import reference
 
 
 def blocks(page, language):
@@ -139,3 +140,7 @@ def test_the_sample_pilot_and_training_sheet_work():
 
     assert wardround.pilot_report("ward-7").assisted["wrong_advice_followed"].value == 1
     assert team.opened(team.judged("Rest."), training=lessons).units[-1].queue == "training"
+
+
+def test_the_list_of_commands_is_current():
+    assert (needs.ROOT / "docs/commands.md").read_text("utf-8") == reference() + "\n"

@@ -47,6 +47,9 @@ from wardround.evidence.sizing import Sizing, sample_size
 from wardround.evidence.study_file import Study
 from wardround.evidence.templates import init_study
 from wardround.evidence.terms import acceptance_terms
+from wardround.interop.exporting import export_run
+from wardround.interop.importing import import_run
+from wardround.interop.junit import write_junit
 from wardround.pilots.registry import add_pilot_events, pilot_token
 from wardround.report.writing import Report, pilot_report, run_study, write_report
 from wardround.review.agreeing import agreement
@@ -54,6 +57,7 @@ from wardround.review.opening import open_campaign
 from wardround.review.releasing import release_authored
 from wardround.rollout.loop import run_episode
 from wardround.starter.demo import demo
+from wardround.starter.doctor import doctor
 from wardround.stats.figure import Figure
 from wardround.study.amendments import amend_cases
 from wardround.study.case_sets import (
@@ -69,7 +73,7 @@ from wardround.study.estimating import Estimate, estimate
 from wardround.study.job import Progress
 from wardround.study.labelling import sample_for_labels
 from wardround.study.regrading import grade
-from wardround.study.results import EpisodeResult, export_results, results, show
+from wardround.study.results import EpisodeResult, export_results, results, results_frame, show
 from wardround.study.resuming import resume
 from wardround.study.running import rerun, run
 from wardround.study.staging import Consult
@@ -149,6 +153,7 @@ __all__ = [
     "decisions",
     "demo",
     "diff_cases",
+    "doctor",
     "ehr_tasks",
     "erase_patient",
     "estimate",
@@ -156,6 +161,7 @@ __all__ = [
     "export_corpus",
     "export_ratings",
     "export_results",
+    "export_run",
     "failures",
     "gate",
     "grade",
@@ -163,6 +169,7 @@ __all__ = [
     "hidden_sets",
     "hide_cases",
     "import_cases",
+    "import_run",
     "index_ehr",
     "init_study",
     "invite",
@@ -183,6 +190,7 @@ __all__ = [
     "rerun",
     "restore",
     "results",
+    "results_frame",
     "resume",
     "resume_hidden",
     "run",
@@ -207,6 +215,7 @@ __all__ = [
     "user",
     "validate_simulator",
     "verify_log",
+    "write_junit",
     "write_report",
     "xray_questions",
 ]

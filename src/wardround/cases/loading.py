@@ -12,7 +12,7 @@ from wardround.answer_key.labelled import Entry, LabelledSet
 from wardround.cases import controls
 from wardround.cases.importer import Draft, Importer, ReadOptions, Source
 from wardround.cases.media import find_media, located
-from wardround.cases.releases import Release, download
+from wardround.cases.releases import SHIPPED, Release, download
 from wardround.core import plugins
 from wardround.core.case import Case, CaseSet, Question, SourceFile
 from wardround.core.errors import InputError, counted, listing
@@ -148,7 +148,9 @@ def _standing(name: str | None, file: SourceFile, scored: int) -> list[str]:
     if name is None:
         return []
     release: Release = plugins.load("benchmarks", name)
-    is_pinned = file.sha256 == release.sha256 if release.sha256 else file.url == release.urls[0]
+    is_pinned = (
+        file.sha256 == release.sha256 if release.sha256 else file.url in (release.urls[0], SHIPPED)
+    )
     if is_pinned and release.cases in (None, scored):
         return [release.caveat] if release.caveat else []
     if release.cases in (None, scored):

@@ -15,6 +15,8 @@ from wardround.core.records import digest
 from wardround.files.text import checksum
 
 _log = logging.getLogger("wardround")
+SHIPPED = "shipped with a plug-in"
+"""In place of an address, which would be a path on this machine."""
 _TIMEOUT_SECONDS = 30
 _MOST_BYTES = 4 * 2**30
 
@@ -32,6 +34,8 @@ class Release(NamedTuple):
 
 def download(name: str, release: Release) -> dict[Path, str]:
     """The release's files with their addresses. Each is fetched once, and checked on every use."""
+    if release.urls[0].startswith("file:"):
+        return {Path(urllib.request.url2pathname(urlsplit(e).path)): SHIPPED for e in release.urls}
     folder = cache_folder("benchmarks") / f"{name}-{digest(release.urls[0].encode())[:12]}"
     files = {folder / url.rpartition("/")[2]: _address(url) for url in release.urls}
     for path, url in files.items():

@@ -19,12 +19,14 @@ from wardround.cli import (
     custody,
     decide,
     demo,
+    doctor,
     ehr,
     failures,
     gate,
     grade,
     hidden,
     judge,
+    logs,
     pilot,
     power,
     red_team,
@@ -46,7 +48,6 @@ from wardround.core.errors import WardroundError
 
 # Plain help and plain tracebacks: the rich ones are slow to load, and can print patient text.
 app = typer.Typer(
-    add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -59,6 +60,8 @@ app.command()(grade.grade)
 app.command()(runs.runs)
 app.command()(results.results)
 app.command()(show.show)
+app.command("import")(logs.import_run)
+app.command("export")(logs.export_run)
 app.command()(combine.combine)
 app.command()(compare.compare)
 app.command()(gate.gate)
@@ -73,6 +76,7 @@ app.command()(red_team.red_team)
 app.command()(serve.serve)
 app.command()(serve.invite)
 app.command()(agreement.agreement)
+app.command()(doctor.doctor)
 app.add_typer(study.app, name="study")
 app.add_typer(judge.app, name="judge")
 app.add_typer(auditing.app, name="cases")

@@ -1,3 +1,8 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 from wardround.cli import options as o
 
 
@@ -8,12 +13,14 @@ def gate(
     looks: o.Looks = 1,
     cluster_by: o.ClusterBy = o.Cluster.patient,
     prevalence: o.Prevalence = None,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     store: o.Store = None,
     as_json: o.AsJson = False,
 ) -> None:
     """Pass, fail or inconclusive: exit status 0, 1 or 3."""
     from wardround.cli import terminal, verdicts
     from wardround.evidence import gating
+    from wardround.interop.junit import write_junit
 
     done = gating.gate(
         run_id,
@@ -24,6 +31,8 @@ def gate(
         prevalence=prevalence,
         store=store,
     )
+    if junit:
+        write_junit(done, junit)
     if as_json:
         terminal.print_json(done)
     else:

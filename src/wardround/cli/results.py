@@ -16,7 +16,7 @@ def results(
     as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FILE", help="Write a .csv, .tsv, .xlsx or .jsonl file."),
+        Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx, .jsonl or .parquet."),
     ] = None,
     store: o.Store = None,
     as_json: o.AsJson = False,

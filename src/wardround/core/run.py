@@ -10,6 +10,8 @@ from wardround.core.system import System
 ProtocolName = Literal["strict", "published"]
 Interface = Literal["tools", "text", "outside"]
 """`outside` is a vendor's own agent, which sends its requests over HTTP."""
+IMPORTED = "imported"
+"""The provider, and at first the grader, of a run that came from another tool's log."""
 ConfidenceSource = Literal["stated", "logprobs", "repeats"]
 
 

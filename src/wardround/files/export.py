@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from wardround.core.errors import InputError
+from wardround.core.extras import needed
 from wardround.core.folders import replacing
 
 Cells = Mapping[str, str | float | None]
@@ -45,14 +46,23 @@ def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Cells], sep: 
         writer.writerow(guarded(cell) if isinstance(cell, str) else cell for cell in cells)
 
 
+def as_frame(columns: Sequence[str], rows: Iterable[Cells]) -> Any:
+    needed("pyarrow", "parquet")
+    return needed("pandas", "parquet").DataFrame(list(rows), columns=list(columns))
+
+
 def write_sheet(path: Path, columns: Sequence[str], rows: Iterable[Cells]) -> None:
     """The format follows the extension."""
     suffix = path.suffix.lower()
-    if suffix not in (".csv", ".tsv", ".xlsx", ".jsonl"):
-        raise InputError(f"Cannot write {path}: end its name in .csv, .tsv, .xlsx or .jsonl.")
+    if suffix not in (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"):
+        raise InputError(
+            f"Cannot write {path}: end its name in .csv, .tsv, .xlsx, .jsonl or .parquet."
+        )
     with writing(path) as scratch:
         if suffix == ".xlsx":
             _write_workbook(scratch, columns, rows)
+        elif suffix == ".parquet":
+            as_frame(columns, rows).to_parquet(scratch, index=False)
         elif suffix == ".jsonl":
             with scratch.open("w", encoding="utf-8") as file:
                 file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)

@@ -92,7 +92,7 @@ def _open(
     encoding: str | None,
     sheet: str | None,
 ) -> Table:
-    head = _head(path)
+    head = checked_head(path)
     if head.startswith(b"PK"):
         return _from_workbook(path, is_header, naming, sheet)
     if head.startswith(b"PAR1"):
@@ -110,7 +110,7 @@ def _open(
     return _from_records(path, "record", lambda: records, naming)
 
 
-def _head(path: Path) -> bytes:
+def checked_head(path: Path) -> bytes:
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a regular file. Name one file.")
     if path.stat().st_size > limits.FILE_BYTES:

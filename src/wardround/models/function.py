@@ -3,7 +3,6 @@
 import importlib
 import importlib.util
 import inspect
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
@@ -18,11 +17,10 @@ from wardround.core.messages import Message, Reply, Tool
 from wardround.core.records import Json, canonical, digest
 from wardround.core.system import System
 from wardround.core.threads import in_thread
-from wardround.models.secrets import Secrets
+from wardround.models.secrets import secrets_of_the_environment
 
 IN_MEMORY = "<in-memory>"
 _PLAIN = (str, bytes, int, float, type(None))
-_SECRET_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 
 
 def system_for(function: Callable[..., Any]) -> System:
@@ -83,11 +81,7 @@ class Function(Provider):
         self.identity = _fingerprint(self._function, place == IN_MEMORY)
         """Two judges from one factory must never share verdicts, or a check."""
         self._takes = inspect.signature(self._function).parameters
-        # Its own errors may quote a key that it read by itself.
-        self._secrets = Secrets(system.label)
-        for variable, value in os.environ.items():
-            if variable.upper().endswith(_SECRET_ENDINGS):
-                self._secrets.protect(value)
+        self._secrets = secrets_of_the_environment(system.label)
 
     def model_for(self, attempt: Attempt) -> Model:
         return self

@@ -79,3 +79,12 @@ def check_address(url: str, where: str) -> None:
             "Send it in `headers`, as ${VARIABLE}."
         )
     refuse_written_secrets(dict(parse_qsl(parts.query)), where)
+
+
+def secrets_of_the_environment(system: str) -> Secrets:
+    """For code that reads keys by itself, and whose errors may quote one."""
+    secrets = Secrets(system)
+    for variable, value in os.environ.items():
+        if variable.upper().endswith(("KEY", "TOKEN", "SECRET", "PASSWORD")):
+            secrets.protect(value)
+    return secrets

@@ -104,6 +104,11 @@ class Database:
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                 raise StoreError("Another command has the store open. Stop it, and erase again.")
 
+    def check_pages(self) -> None:
+        with self.reporting_faults():
+            if (found := self.read(sql.text("PRAGMA quick_check(1)"))[0][0]) != "ok":
+                raise sqlite3.DatabaseError(f"it is malformed ({found})")
+
     def read_payloads(self, table: sql.Table, digests: Iterable[str]) -> Payloads:
         query = sql.select(table.c.digest, table.c.body)
         found = (self.read(query.where(table.c.digest.in_(page))) for page in pages(set(digests)))

@@ -22,6 +22,7 @@ from wardround.core.messages import Media
 from wardround.environments.question import prompt_text
 from wardround.fhir import shelf
 from wardround.files.export import Cells, unguarded, write_sheet, writing
+from wardround.files.hub import data_file
 from wardround.files.sendable import sendable
 from wardround.files.table import table_with
 from wardround.store.store import Store, StorePath
@@ -201,6 +202,9 @@ def find_cases(
     if isinstance(cases, LabelledSet):
         return cases
     text, options = os.fspath(cases), reading or ReadOptions()
+    if text.startswith("hf://"):
+        path, pinned = data_file(text)
+        return load_file(path, options, name, {path: pinned})
     path = Path(text).expanduser()
     if os.path.exists(path) and not path.is_dir():  # noqa: PTH110 - never raises, on any name
         return load_file(path, options, name)

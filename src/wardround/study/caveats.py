@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from wardround.answer_key.key import TextKey
 from wardround.core.case import CaseSet
 from wardround.core.errors import counted, listing
-from wardround.core.run import Run
+from wardround.core.run import IMPORTED, Run
 from wardround.rollout.caller import rough_tokens
 from wardround.store.calls import Snapshot
 from wardround.study.scored import Scored
@@ -30,8 +30,8 @@ class Observations:
 
     def add(self, scored: Scored) -> None:
         episode = scored.episode
-        if isinstance(scored.key.expected, TextKey):
-            self.unmatched_texts += scored.outcome == "wrong"
+        if isinstance(scored.key.expected, TextKey) and scored.outcome == "wrong":
+            self.unmatched_texts += scored.verdicts[0].rule is not None
         if scored.score is None:
             reasons = (each.reason for each in scored.verdicts if each.value is None)
             self.unjudged.update(
@@ -74,9 +74,11 @@ def _on_gaps(run: Run, outcomes: Counter[str], seen: Observations) -> Iterator[s
     if outcomes["missing"]:
         cause, count = seen.failures.most_common(1)[0]
         which = "" if count == outcomes["missing"] else f" ({count:,} of them)"
+        is_ours = plan.system.provider != IMPORTED
+        fix = f" `wardround resume {plan.id}` tries them again." * is_ours
         yield (
             f"{outcomes['missing']:,} of {counted(plan.episodes, 'episode')} missing{which}: "
-            f"{cause} `wardround resume {plan.id}` tries them again."
+            f"{cause}{fix}"
         )
     if outcomes["ungraded"]:
         cause = f" {seen.unjudged.most_common(1)[0][0]}" if seen.unjudged else ""

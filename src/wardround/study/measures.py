@@ -173,6 +173,8 @@ class Measures:
 
     def doubt(self, name: str) -> str | None:
         """Why a pass on this measure could not be trusted."""
+        if self.tally.is_judged_elsewhere and name not in catalogue.OPERATIONS:
+            return "It rests on another tool's scorer, which may be an unchecked judge."
         judge = self.tally.judge
         if judge is None or name in CORRECTED or _source_of(name) not in self.tally.open.judged:
             return None

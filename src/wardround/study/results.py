@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -10,7 +11,7 @@ from wardround.answer_key.verdict import Verdict
 from wardround.core.errors import InputError, listing, suggestion
 from wardround.core.messages import Media, Message, Reply, Role, ToolCall
 from wardround.core.records import Json
-from wardround.files.export import Cells, write_sheet
+from wardround.files.export import Cells, as_frame, write_sheet
 from wardround.files.table import open_table
 from wardround.store.store import Store, StorePath
 from wardround.study.scored import OUTCOMES, Scored, read_episodes, read_scored
@@ -75,11 +76,16 @@ def show(run_id: str, case: str, *, store: StorePath = None) -> list[EpisodeResu
 
 
 def export_results(episodes: list[EpisodeResult], output: str | os.PathLike[str]) -> None:
-    """Write a row for each episode, as .csv, .tsv, .xlsx or .jsonl."""
+    """Write a row for each episode, as .csv, .tsv, .xlsx, .jsonl or .parquet."""
     path = Path(output)
     if path.is_file() and path.stat().st_size and not _holds_results(path):
         raise InputError(f"{path} exists, and is no earlier export. Remove it, or choose another.")
     write_sheet(path, *as_sheet(episodes))
+
+
+def results_frame(episodes: list[EpisodeResult]) -> Any:
+    """The same rows, as a pandas data frame."""
+    return as_frame(*as_sheet(episodes))
 
 
 def _holds_results(path: Path) -> bool:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from wardround.core.contracts import Provider
 from wardround.core.errors import InputError
 from wardround.core.records import canonical
-from wardround.core.run import Pacing, Run
+from wardround.core.run import IMPORTED, Pacing, Run
 from wardround.core.system import System
 from wardround.store.store import Store, StorePath
 from wardround.study import planning
@@ -94,7 +94,8 @@ def _system(
 
 def system_now(store: Store, run: Run, base_url: str | None) -> System:
     """The run's system, at the address where it should be reached now."""
-    system = run.plan.system
+    if (system := run.plan.system).provider == IMPORTED:
+        raise InputError(f"{run.plan.id} came from a log, so cannot be called. Name a --model.")
     if base_url and not system.base_url:
         raise InputError(f"{system.label} has no address, so leave --base-url out.")
     last = run.sittings[-1].base_url if run.sittings else system.base_url
@@ -119,7 +120,9 @@ def is_unfinished(store: Store, run: Run) -> bool:
 
 
 def has_empty_slots(store: Store, run: Run) -> bool:
-    return store.episodes.count_filled(run.plan.id) < run.plan.episodes
+    """What another tool left out, only that tool can fill."""
+    is_ours = run.plan.system.provider != IMPORTED
+    return is_ours and store.episodes.count_filled(run.plan.id) < run.plan.episodes
 
 
 def _latest_unfinished(store: Store) -> list[Run]:

@@ -125,7 +125,7 @@ def environments(
 
 def openings(cases: Sequence[Case], setup: Setup | None) -> list[str]:
     """What a system is first shown of each case, as text."""
-    if setup is None:
+    if all(case.environment == "question" for case in cases):
         return [prompt_text(msgspec.convert(case.world, Question)) for case in cases]
 
     async def started() -> list[str]:

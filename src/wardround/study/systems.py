@@ -145,7 +145,7 @@ def _with_settings(system: System, kind: type[Provider], shared: Mapping[str, An
 def _from_text(spec: str, file: Path | None) -> System:
     """`NAME` from the systems file, or `provider/name`; either may end in `?setting=value&...`."""
     base, _, query = spec.partition("?")
-    named = _read_file(file) if file or "/" not in base else {}
+    named = read_systems(file) if file or "/" not in base else {}
     if base not in named and "/" not in base:
         raise InputError(
             f"There is no system {base!r}. Write provider/name, as in openai/gpt-4o, or define it "
@@ -200,7 +200,7 @@ def _checked(fields: Json, label: str) -> System:
         raise InputError(f"A setting of {label} is wrong: {error}. Correct it.") from None
 
 
-def _read_file(file: Path | None) -> dict[str, Json]:
+def read_systems(file: Path | None) -> dict[str, Json]:
     path = file or DEFAULT_FILE
     if file is None and not path.exists():
         return {}

@@ -9,7 +9,7 @@ import transformers
 from wardround.core.records import Json
 
 Read = dict[tuple[int, ...], list[tuple[Any, Any]]]
-"""Each layer's keys and values, by the tokens that gave them. They hold until the weights change."""
+"""Each layer's keys and values, by the tokens that gave them. New weights void them."""
 
 
 def shared_length(*texts: Sequence[int]) -> int:

@@ -1,0 +1,144 @@
+"""Another tool's log, stored as a run with that tool's verdicts."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from wardround.answer_key.labelled import Entry, LabelledSet
+from wardround.cases.derived import derived, entry_of
+from wardround.core.case import Case, CaseSet, Preset, SourceFile
+from wardround.core.episode import Episode, Note, Step
+from wardround.core.errors import InputError
+from wardround.core.extras import needed
+from wardround.core.records import Json, now
+from wardround.core.run import IMPORTED, Grading, Run, RunPlan
+from wardround.core.system import System
+from wardround.files import documents
+from wardround.files.table import checked_head
+from wardround.files.text import checksum, find_encoding
+from wardround.grading.imported import NOTE, Imported
+from wardround.interop import lm_eval, simple_evals
+from wardround.interop.logs import Log, Sample
+from wardround.store.database import Batch, pages
+from wardround.store.episodes import Slot
+from wardround.store.store import Store, StorePath
+from wardround.study import planning
+from wardround.study.regrading import grade_run
+from wardround.study.summary import RunSummary, summarise
+
+_REBUILT = "These cases were rebuilt from a log, and may lack what that tool's prompt added."
+_MOST_REPEATS = 1000
+
+
+def import_run(
+    log: str | os.PathLike[str],
+    *,
+    score: str | None = None,
+    name: str | None = None,
+    store: StorePath = None,
+) -> RunSummary:
+    """From Inspect, lm-eval or simple-evals. `score` picks one; `name` is the system's."""
+    path = Path(log).expanduser()
+    try:
+        read = _read(path, score)
+        labelled = _cases(read, file := SourceFile(path.name, checksum(path)))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if not (model := read.model or name):
+        raise InputError(f"{path} does not say which system answered. Give its --name.")
+    origin = (
+        f"Imported from {read.tool} ({file.name}, {file.sha256[:12]}), scored by {read.scored_by}."
+    )
+    plan = RunPlan(
+        id=planning.new_id("run"),
+        batch=planning.new_id("batch"),
+        created=now(),
+        system=System(f"{IMPORTED}/{model}", name=name or model),
+        case_set=labelled.info.id,
+        positions=tuple(range(len(labelled.entries))),
+        repeats=read.repeats,
+        seed=0,
+        max_turns=max(len(each.episode.replies) for each in read.samples),
+        pacing=planning.DEFAULT_PACING,
+        caveats=(origin, *read.caveats),
+    )
+    grading = Grading(now(), labelled.info.id, "strict", IMPORTED, Imported.version)
+    with Store(store, create=True) as opened:
+        opened.add_set(labelled)
+        run = Run(plan, (grading,))
+        places = {each.id: at for at, each in enumerate(labelled.entries)}
+        rows = _rows(opened, plan.id, read, places, {"file": file.name, "sha256": file.sha256})
+        opened.database.write(chain([opened.runs.rows_of(run)], rows))
+        return summarise(opened, grade_run(opened, run, grading))
+
+
+def _read(path: Path, score: str | None) -> Log:
+    """By content, not by name."""
+    document = None
+    if not checked_head(path).startswith(b"PK"):
+        if documents.is_json_lines(path, encoding := find_encoding(path, None)):
+            records = list(islice(documents.json_lines(path, encoding), 1))
+            if "doc_id" in records[0][1]:
+                return lm_eval.read(path, documents.json_lines(path, encoding), score)
+        elif documents.looks_like_json(path, encoding):
+            document = documents.json_value(path, encoding)
+        names = document.keys() if isinstance(document, dict) else ()
+        if document and "doc_id" in names:
+            return lm_eval.read(path, [(1, document)], score)
+        if document and "htmls" in names:
+            return simple_evals.read(path, document, score)
+        if "eval" not in names:
+            raise InputError(
+                f"{path} is no log that is known. Name an Inspect log, lm-eval's samples_*.jsonl, "
+                "or simple-evals' *_allresults.json. For a sheet of answers, run replay/FILE."
+            )
+    needed("inspect_ai", "inspect")
+    from wardround.interop import inspect_logs
+
+    return inspect_logs.read(path, score)
+
+
+def _cases(log: Log, file: SourceFile) -> LabelledSet:
+    if not log.samples or not all(
+        0 <= e.repeat < log.repeats <= _MOST_REPEATS for e in log.samples
+    ):
+        raise InputError(f"{file.name} needs samples, with 1 to {_MOST_REPEATS:,} tries at each.")
+    entries, slots = dict[str, Entry](), set()
+    for each in log.samples:
+        own = each.draft
+        if (own.id, each.repeat) in slots:
+            raise own.row.error(f"the sample {own.id[:60]!r} is there twice. Keep one.")
+        slots.add((own.id, each.repeat))
+        world = msgspec.to_builtins(own.question)
+        entry = entry_of(Case(own.id, "question", world, own.lineage, dict(own.strata)), own.key)
+        first = entries.setdefault(own.id, entry)
+        if own.key.is_open and first.key_bytes != entry.key_bytes:
+            raise own.row.error(f"the rubric of {own.id[:60]!r} differs between its tries.")
+    is_open = any(each.draft.key.is_open for each in log.samples)
+    preset = Preset(log.task, grader="open" if is_open else "rules")
+    info = CaseSet("", f"{log.task}-log", IMPORTED, preset, 0, "", (file,), caveats=(_REBUILT,))
+    return derived(LabelledSet(info, (), {}), list(entries.values()))
+
+
+def _rows(store: Store, run: str, log: Log, places: dict[str, int], sent: Json) -> Iterator[Batch]:
+    for page in pages(log.samples):
+        batch = Batch()
+        for each in page:
+            slot, episode = Slot(places[each.draft.id], each.repeat), _as_stored(each, sent)
+            for turn, reply in enumerate(episode.replies):
+                store.episodes.add_reply(batch, run, slot, f"imported-{turn}", reply)
+            store.episodes.add_episode(batch, run, slot, episode)
+        yield batch
+
+
+def _as_stored(sample: Sample, sent: Json) -> Episode:
+    episode, note = sample.episode, Note(NOTE, {"verdicts": msgspec.to_builtins(sample.verdicts)})
+    return replace(
+        episode,
+        steps=(*episode.steps, Step(notes=(note,), done=True)),
+        replies=tuple(replace(each, supplied=True, sent=sent) for each in episode.replies),
+    )

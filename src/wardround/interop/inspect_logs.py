@@ -1,0 +1,138 @@
+"""Reading Inspect's logs, with Inspect's own reader."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+from inspect_ai.log import read_eval_log
+from msgspec.structs import replace
+
+from wardround.answer_key.key import TextKey
+from wardround.cases.columns import draft, other_columns
+from wardround.core.case import AnswerForm, Question
+from wardround.core.episode import Episode
+from wardround.core.errors import InputError
+from wardround.core.messages import Message, Reply
+from wardround.files.row import Row
+from wardround.interop import logs
+from wardround.models.inspect.messages import STOPS, our_reply, our_usage
+
+_RULES = ("choice", "match", "exact", "includes", "pattern", "answer", "f1")
+# Its C is "correct", and no option.
+_WORDS = {"C": 1, "P": 0.5, "I": 0, "N": 0, "YES": 1, "TRUE": 1, "NO": 0, "FALSE": 0}
+_NOT_STRATA = ("id", "question", "answer")
+
+
+def read(path: Path, score: str | None) -> logs.Log:
+    with path.open("rb") as file:
+        is_zipped = file.read(2) == b"PK"
+    try:
+        log = read_eval_log(
+            str(path.resolve()), resolve_attachments="core", format="eval" if is_zipped else "json"
+        )
+    except Exception as error:  # Its message would quote the cases.
+        raise InputError(
+            f"Inspect cannot read {path} ({type(error).__name__}). Try `inspect log dump` on it."
+        ) from None
+    if not (samples := log.samples or []):
+        raise InputError(f"{path} has no samples. Run it without --no-log-samples.")
+    values = list(map(_values, samples))
+    name = logs.chosen_score(path, list({n: 0 for each in values for n in each}), score)
+    rows = [logs.row_of(path, "sample", at, e.metadata) for at, e in enumerate(samples, start=1)]
+    credits = [_credit(row, each.get(name)) for row, each in zip(rows, values, strict=True)]
+    is_partial = not set(credits) <= {0, 1, None}
+    every = zip(samples, rows, credits, strict=True)
+    found = [_sample(*each, name, is_partial) for each in every]
+    planned, own = log.eval.dataset, {str(each.id) for each in samples}
+    absent = [str(each) for each in planned.sample_ids or () if str(each) not in own]
+    found += [_absent(Row(path, "sample", 0, {}), each) for each in absent]
+    repeats = max(log.eval.config.epochs or 1, *(each.epoch for each in samples))
+    caveats = tuple(_caveats(log, len(own) + len(absent), repeats))
+    return logs.Log("Inspect", log.eval.task, log.eval.model, name, found, repeats, caveats)
+
+
+def _caveats(log: Any, cases: int, repeats: int) -> Iterator[str]:
+    if (whole := log.eval.dataset.samples or 0) > cases:
+        yield f"Subset: {cases:,} of the task's {whole:,} samples, not known to be a random draw."
+    if log.status != "success":
+        yield f"The log's status is {log.status}."
+    if repeats > 1 and (log.eval.config.epochs_reducer or ["mean"]) != ["mean"]:
+        yield "Its epochs are averaged here, and the log reduced them in another way."
+    parts = (
+        p for e in log.samples for m in e.messages for p in m.content if not isinstance(p, str)
+    )
+    if any(each.type not in ("text", "reasoning", "tool_use") for each in parts):
+        yield "The log's images, sounds and documents were not imported."
+
+
+def _values(sample: Any) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, score in (sample.scores or {}).items():
+        is_several = isinstance(score.value, dict)
+        found |= (
+            {f"{name}.{part}": value for part, value in score.value.items()}
+            if is_several
+            else {name: score.value}
+        )
+    return found
+
+
+def _credit(row: Row, value: Any) -> float | None:
+    if value is None or value != value:  # Inspect marks what it could not score as NaN.
+        return None
+    return logs.credit_in(row, _WORDS.get(value.upper()) if isinstance(value, str) else value)
+
+
+def _absent(row: Row, case: str) -> logs.Sample:
+    blank = draft(row, Question("(Not in the log.)", "text"), TextKey(()), id=case)
+    return logs.Sample(blank, 0, Episode((), "missing", detail="The log ends before it."), ())
+
+
+def _sample(own: Any, row: Row, credit: float | None, name: str, is_partial: bool) -> logs.Sample:
+    options = dict(zip(ascii_uppercase, own.choices or (), strict=False))
+    targets = [own.target] if isinstance(own.target, str) else own.target
+    expected = logs.expected_of(targets, options, is_partial)
+    given = [Message("user", (own.input,))] if isinstance(own.input, str) else own.input
+    *history, last = [Message(e.role, (e.text,)) for e in given] or [Message("user")]
+    form: AnswerForm = "open" if is_partial else "choice" if options else "text"
+    question = Question(last.text, form, options=options, history=tuple(history))
+    row = row._replace(values={n: e for n, e in row.values.items() if n not in _NOT_STRATA})
+    case = draft(row, question, expected, id=str(own.id), strata=other_columns(row, ()))
+    episode = logs.episode_of(list(_exchanges(own, len(given))))
+    if own.error and credit is None:
+        episode = replace(episode, stop="missing", detail="Inspect met an error.")
+    scorer = name if name in (own.scores or {}) else name.rpartition(".")[0]
+    score = (own.scores or {}).get(scorer)
+    answer, reason = (score.answer, score.explanation) if score else (None, None)
+    said = answer or own.output.completion
+    verdicts = logs.verdict_of(expected, credit, said, reason or "", scorer in _RULES)
+    return logs.Sample(case, own.epoch - 1, episode, verdicts)
+
+
+def _exchanges(own: Any, given: int) -> Iterator[Message | Reply]:
+    """Usage is known of the last reply alone."""
+    turns = [
+        at
+        for at, each in enumerate(own.messages)
+        if each.role == "assistant" and each.source != "input" and at >= given
+    ]
+    for at, each in enumerate(own.messages):
+        if at not in turns:
+            yield Message(each.role, (each.text,), call_id=getattr(each, "tool_call_id", None))
+        elif at != turns[-1]:
+            yield our_reply(each)
+        else:
+            yield _last(own, our_reply(each), len(turns))
+    if not turns and own.output.choices:  # A solver may set the output alone.
+        yield _last(own, our_reply(own.output.message), 1)
+
+
+def _last(own: Any, reply: Reply, turns: int) -> Reply:
+    stop = own.output.stop_reason if own.output.choices else ""
+    return replace(
+        reply,
+        stop=STOPS.get(stop, "finished"),
+        usage=our_usage(own.output.usage),
+        latency_seconds=own.output.time if turns == 1 else None,
+    )

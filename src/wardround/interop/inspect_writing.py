@@ -1,0 +1,96 @@
+"""Writing a run with Inspect's own records."""
+
+from pathlib import Path
+from typing import Any
+
+from inspect_ai import log as logs
+from inspect_ai import model as models
+from inspect_ai.scorer import Score
+
+from wardround.core.contracts import ReadMedia
+from wardround.core.messages import Reply
+from wardround.models.inspect.messages import STOPS, their_message
+from wardround.study.scored import Scored
+from wardround.study.summary import RunSummary
+
+_SCORER = "wardround"
+_STOPS = {ours: theirs for theirs, ours in STOPS.items()}
+
+
+def _usage(reply: Reply) -> Any:
+    if (own := reply.usage) is None:
+        return None
+    return models.ModelUsage(
+        input_tokens=own.input_tokens - own.cache_read_tokens - own.cache_write_tokens,
+        output_tokens=own.output_tokens,
+        total_tokens=own.input_tokens + own.output_tokens,
+        input_tokens_cache_read=own.cache_read_tokens,
+        input_tokens_cache_write=own.cache_write_tokens,
+        reasoning_tokens=own.reasoning_tokens,
+    )
+
+
+def sample_of(own: Scored, read_media: ReadMedia) -> Any:
+    episode, case, key = own.episode, own.case, own.key
+    said = (e.as_message() if isinstance(e, Reply) else e for e in episode.exchanges())
+    more: dict[str, Any] = {}
+    if episode.replies:
+        last = episode.replies[-1]
+        choice = models.ChatCompletionChoice.model_validate(
+            {
+                "message": their_message(last.as_message(), read_media),
+                "stop_reason": _STOPS.get(last.stop, "stop"),
+            }
+        )
+        more["output"] = models.ModelOutput(
+            model=last.model or "", choices=[choice], usage=_usage(last), time=last.latency_seconds
+        )
+    if own.score is not None:
+        reasons = "\n".join(filter(None, (each.reason for each in own.verdicts)))
+        more["scores"] = {_SCORER: Score(value=own.score, answer=own.answer, explanation=reasons)}
+    elif own.outcome == "missing":
+        more["error"] = logs.EvalError(message=episode.detail, traceback="", traceback_ansi="")
+    ours = {"patient_id": case.lineage.patient, "harm": key.harm}
+    opening = (each.text for step in episode.steps[:1] for each in step.messages)
+    letters = getattr(key.expected, "accepted", ()) if key.options else ()
+    return logs.EvalSample(
+        id=case.id,
+        epoch=own.slot.repeat + 1,
+        input=case.world.get("text") or "\n\n".join(opening),
+        choices=list(key.options.values()) or None,
+        target=list(letters) or key.describe(),
+        messages=[their_message(each, read_media) for each in said],
+        metadata=case.strata | {name: value for name, value in ours.items() if value},
+        **more,
+    )
+
+
+def write(summary: RunSummary, samples: list[Any], path: Path, is_json: bool) -> None:
+    own = summary.provenance
+    figures = {
+        f"{name}{suffix}": value
+        for name, figure in summary.metrics.items()
+        for suffix, value in (("", figure.value), ("_low", figure.low), ("_high", figure.high))
+    }
+    metrics = {n: logs.EvalMetric(name=n, value=e) for n, e in figures.items() if e is not None}
+    ids: list[Any] = list({each.id: 0 for each in samples})
+    log = logs.EvalLog(
+        status="success" if summary.status == "complete" else "cancelled",
+        eval=logs.EvalSpec(
+            run_id=summary.id,
+            created=summary.created,
+            task=own.case_set.name,
+            dataset=logs.EvalDataset(name=own.case_set.name, samples=len(ids), sample_ids=ids),
+            model=own.system.model,
+            config=logs.EvalConfig(epochs=own.repeats),
+            metadata={"system": summary.system, "caveats": summary.caveats},
+        ),
+        results=logs.EvalResults(
+            total_samples=len(samples),
+            completed_samples=sum(not each.error for each in samples),
+            scores=[logs.EvalScore(name=_SCORER, scorer=_SCORER, metrics=metrics)],
+        ),
+        stats=logs.EvalStats(started_at=summary.created, completed_at=summary.created),
+        samples=samples,
+    )
+    logs.write_eval_log(log, str(path.resolve()), format="json" if is_json else "eval")

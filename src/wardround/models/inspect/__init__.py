@@ -1,0 +1,1 @@
+"""Inspect's providers and messages. Only `provider` may be imported without its extra."""

@@ -1,0 +1,41 @@
+"""The names that a plug-in's benchmark, grader or provider is made of."""
+
+from wardround.answer_key.key import (
+    AnswerKey,
+    ChoiceKey,
+    Criterion,
+    NumberKey,
+    RubricKey,
+    Span,
+    TextKey,
+    YesNoKey,
+)
+from wardround.answer_key.verdict import Grader, Metric
+from wardround.cases.importer import Draft, Importer, Source
+from wardround.cases.releases import Release
+from wardround.core.case import Lineage, Preset, Question
+from wardround.core.contracts import Attempt, Provider
+from wardround.core.records import Record
+
+__all__ = [
+    "AnswerKey",
+    "Attempt",
+    "ChoiceKey",
+    "Criterion",
+    "Draft",
+    "Grader",
+    "Importer",
+    "Lineage",
+    "Metric",
+    "NumberKey",
+    "Preset",
+    "Provider",
+    "Question",
+    "Record",
+    "Release",
+    "RubricKey",
+    "Source",
+    "Span",
+    "TextKey",
+    "YesNoKey",
+]

@@ -1,0 +1,106 @@
+"""What works on this machine. It calls nothing, and changes nothing."""
+
+import os
+import platform
+from collections.abc import Iterator
+from importlib.metadata import PackageNotFoundError, requires, version
+from typing import Literal, get_args
+
+import msgspec
+from packaging.requirements import Requirement
+
+from wardround.core import plugins
+from wardround.core.errors import InputError, WardroundError, counted, listing
+from wardround.custody.log import verify_log
+from wardround.store.store import Store, StorePath
+from wardround.study.resuming import has_empty_slots
+from wardround.study.systems import DEFAULT_FILE, providers_for, read_systems
+
+_EXTRAS = ("audio", "imaging", "inspect", "parquet", "train")
+
+
+class Finding(msgspec.Struct, frozen=True):
+    what: str
+    status: Literal["ok", "absent", "fault"]
+    """What is absent is optional."""
+    detail: str
+
+
+def doctor(*, store: StorePath = None) -> list[Finding]:
+    """Check the installation, the plug-ins, the store and the named systems."""
+    return [*_packages(), _plugins(), *_store(store), *_systems()]
+
+
+def _packages() -> Iterator[Finding]:
+    needs = list(map(Requirement, requires("wardround") or ()))
+    for extra in ("", *_EXTRAS):
+        own = [e for e in needs if (e.marker.evaluate({"extra": extra}) if e.marker else not extra)]
+        absent, unfit = [], []
+        for each in (e for e in own if e.name != "wardround"):
+            try:
+                if not each.specifier.contains(found := version(each.name), prereleases=True):
+                    unfit.append(f"{each.name} is {found}, and must be {each.specifier}")
+            except PackageNotFoundError:
+                absent.append(f"{each.name} is not installed")
+        what = f"The {extra} extra" if extra else "wardround"
+        fix = f"In the clone, run: pip install '.{f'[{extra}]' * bool(extra)}'."
+        if absent and extra:
+            yield Finding(what, "absent", fix)
+        elif absent or unfit:
+            yield Finding(what, "fault", f"{'; '.join(absent + unfit)}. {fix}")
+        else:
+            release = f"{version('wardround')}, on Python {platform.python_version()}."
+            yield Finding(what, "ok", "Installed." if extra else release)
+
+
+def _plugins() -> Finding:
+    every = [(group, name) for group in get_args(plugins.Group) for name in plugins.names(group)]
+    broken = []
+    for group, name in every:
+        try:
+            plugins.load(group, name)
+        except Exception as error:
+            broken.append(f"{name} among the {group} ({type(error).__name__}: {error})")
+    if broken:
+        return Finding("Plug-ins", "fault", f"Reinstall or remove: {'; '.join(broken)}.")
+    return Finding("Plug-ins", "ok", f"All {len(every)} load, the built-in ones included.")
+
+
+def _store(place: StorePath) -> Iterator[Finding]:
+    try:
+        with Store(place) as opened:
+            try:
+                opened.check_exists()
+            except InputError:
+                yield Finding("The store", "absent", f"A first run makes {opened.database.folder}.")
+                return
+            opened.database.check_pages()
+            runs, folder = opened.runs.all(), opened.database.folder
+            left = [each.plan.id for each in runs if has_empty_slots(opened, each)]
+        faults = verify_log(store=place).faults
+    except WardroundError as error:
+        yield Finding("The store", "fault", str(error))
+        return
+    said = f" `wardround resume` finishes {listing(left, 3)}." if left else ""
+    yield Finding("The store", "ok", f"{folder} has {counted(len(runs), 'run')}.{said}")
+    if faults:
+        yield Finding("The log of access", "fault", "`wardround audit verify` says what is wrong.")
+    if os.name == "posix" and folder.stat().st_mode & 0o077:
+        yield Finding(
+            "Access", "fault", f"Other users may enter the store. Run: chmod 700 {folder}"
+        )
+
+
+def _systems() -> Iterator[Finding]:
+    try:
+        names = read_systems(None)
+    except InputError as error:
+        yield Finding(str(DEFAULT_FILE), "fault", str(error))
+        return
+    for name in names:
+        try:
+            providers_for(name, None, {})[0].check_access()
+        except WardroundError as error:
+            yield Finding(f"The system {name}", "fault", str(error))
+        else:
+            yield Finding(f"The system {name}", "ok", "Its settings are valid. It was not called.")
