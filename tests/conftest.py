@@ -1,10 +1,12 @@
 import logging
 import os
+import shutil
 
 import hypothesis
 import loopback
 import needs
 import pytest
+from postgres import Postgres
 
 import wardround
 from wardround.rollout import caller
@@ -37,6 +39,24 @@ def server(monkeypatch):
     listening.stop()
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    own = Postgres()
+    yield own
+    own.kill()
+    shutil.rmtree(own.home)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either_store(request, monkeypatch):
+    """Its files are in .wardround either way. Gives the server, if there is one."""
+    if request.param == "sqlite":
+        return None
+    own = request.getfixturevalue("postgres")
+    monkeypatch.setenv("WARDROUND_STORE", own.new(".wardround"))
+    return own
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Not for longer than a module, since Playwright holds the thread's event loop."""
@@ -53,7 +73,7 @@ def own_cache(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def site():
+def site(either_store):
     """The web app's address."""
     with wardround.serve() as served:
         yield served.url

@@ -43,3 +43,11 @@ def chromium():
 
 def speech_synthesiser():
     return shutil.which("espeak-ng") or _lacking("needs eSpeak NG on PATH")
+
+
+def postgres():
+    """The folder of its programs, which Debian keeps off PATH."""
+    module("psycopg")
+    on_path = [Path(found).resolve()] if (found := shutil.which("initdb")) else []
+    every = [*on_path, *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)]
+    return every[0].parent if every else _lacking("needs PostgreSQL's initdb")

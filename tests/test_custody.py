@@ -17,8 +17,9 @@ from wardround import InputError
 SECRET = "zebrafinch"
 
 
-def holding(text, folder=".wardround"):
-    return [e for e in Path(folder).rglob("*") if e.is_file() and text.encode() in e.read_bytes()]
+def holding(text, postgres=None):
+    files = [*Path(".wardround").rglob("*"), *(postgres.files() if postgres else ())]
+    return [each for each in files if each.is_file() and text.encode() in each.read_bytes()]
 
 
 @pytest.fixture
@@ -142,7 +143,7 @@ def theirs(text, other):
     return lambda n: f"{text}{n}" if n < 2 else f"{other}{n}"
 
 
-def test_erasure_takes_one_patient_and_leaves_every_result_open():
+def test_erasure_takes_one_patient_and_leaves_every_result_open(either_store):
     def echo(messages):
         return f"{messages[-1]['content'][:40]!r}\nAnswer: A"
 
@@ -161,12 +162,12 @@ def test_erasure_takes_one_patient_and_leaves_every_result_open():
         for cases, e in ((sheet, ()), (sheet, "option_order"), (only, ()), (apart, ()))
     )
     wardround.check_contamination(sheet, model=echo, fresh=apart)
-    assert holding(SECRET) and holding("IHDR")
-    assert printed("store", "erase", f"{SECRET}-P")["cases"] and holding(SECRET)
+    assert holding(SECRET, either_store) and holding("IHDR")
+    assert printed("store", "erase", f"{SECRET}-P")["cases"] and holding(SECRET, either_store)
 
     done = printed("store", "erase", f"{SECRET}-P", "--yes")
 
-    assert holding(SECRET) + holding("IHDR") == []
+    assert holding(SECRET, either_store) + holding("IHDR") == []
     assert {whole.id, varied.id, alone.id} <= set(done["runs"]) - {other.id}
     now = {each.id: each for each in wardround.runs()}
     assert [(now[e.id].score.n, bool(now[e.id].stale)) for e in (whole, varied, alone, other)] == [
@@ -182,7 +183,7 @@ def test_erasure_takes_one_patient_and_leaves_every_result_open():
         wardround.run(sheet, echo)
 
 
-def test_erasure_reaches_judges_reviews_and_pilots():
+def test_erasure_reaches_judges_reviews_and_pilots(either_store):
     columns = {"patient_id": lambda n: f"p{n}"}
     run = team.judged(f"Rest, {SECRET}.", "Rest.", "Rest.", **columns)
     team.opened(run)
@@ -193,11 +194,11 @@ def test_erasure_reaches_judges_reviews_and_pilots():
         event | {"id": name, "patient_id": f"p{n}"} for n, name in enumerate([SECRET, "other"])
     ]
     wardround.add_pilot_events("ward", write_rows("events.csv", events))
-    assert holding(SECRET)
+    assert holding(SECRET, either_store)
 
     assert wardround.erase_patient("p0").events == 1
 
-    assert holding(SECRET) == []
+    assert holding(SECRET, either_store) == []
     assert wardround.pilot_report("ward").events == 1
     assert wardround.runs()[0].score.n == 2
     assert team.findings() and wardround.write_report([wardround.runs()[0].id], "report.html")
@@ -212,7 +213,7 @@ def test_erasure_says_which_hidden_set_it_could_not_search(hidden, monkeypatch):
     assert len(wardround.read_hidden("final", grant=hidden)) == 39
 
 
-def test_a_backup_restores_whole_or_not_at_all(hidden):
+def test_a_backup_restores_whole_or_not_at_all(either_store, hidden):
     wardround.run_hidden("final", "openai/m")
     (run,) = wardround.run(questions(3), answers("said.csv", "AAB"))
     printed("store", "backup", "backup.zip")

@@ -27,7 +27,7 @@ def asked_twice(server):
 
 
 @pytest.mark.parametrize(("how", "status"), [("SIGKILL", -9), ("SIGINT", 3), ("SIGTERM", 3)])
-def test_a_resume_repeats_only_the_calls_that_were_in_flight(server, how, status):
+def test_a_resume_repeats_only_the_calls_that_were_in_flight(server, how, status, either_store):
     hang_from(server, 30)
     with started("run", questions(50), "-m", "openai/m", "--concurrency", 4) as process:
         wait_until(lambda: len(server.requests) == 34)
@@ -62,14 +62,14 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_stored(server):
     assert len(asked_twice(server)) <= 2
 
 
-def test_two_commands_share_one_new_store(server):
+def test_two_commands_share_one_new_store(server, either_store):
     processes = [started("run", questions(150), "-m", f"openai/{name}") for name in ("a", "b")]
 
     assert [(each.communicate()[1], each.returncode)[1] for each in processes] == [0, 0]
     assert [run.right for run in wardround.runs()] == [150, 150]
 
 
-def test_one_run_is_never_filled_by_two_commands(server):
+def test_one_run_is_never_filled_by_two_commands(server, either_store):
     hang_from(server, 0)
     with started("run", questions(3), "-m", "openai/m") as process:
         wait_until(lambda: len(server.requests) == 3)

@@ -19,6 +19,7 @@ from wardround.core.messages import Media, Message, Reply, Tool, ToolCall, Usage
 from wardround.core.run import Setup
 from wardround.core.system import Price, System
 from wardround.custody.backups import back_up, restore
+from wardround.custody.copying import copy_store
 from wardround.custody.erasing import erase_patient
 from wardround.custody.grants import grant_hidden
 from wardround.custody.hidden import (
@@ -30,6 +31,7 @@ from wardround.custody.hidden import (
     run_hidden,
 )
 from wardround.custody.log import verify_log
+from wardround.custody.roles import make_roles
 from wardround.ehr.making import ehr_tasks, index_ehr, snapshot_ehr, synthetic_charts
 from wardround.ehr.serving import serve_ehr, serve_tasks
 from wardround.evidence.campaigns import campaigns, close_campaign, export_ratings
@@ -148,6 +150,7 @@ __all__ = [
     "combine",
     "compare",
     "compare_judges",
+    "copy_store",
     "data_card",
     "decide",
     "decisions",
@@ -176,6 +179,7 @@ __all__ = [
     "label",
     "list_cases",
     "lock_study",
+    "make_roles",
     "measure_xrays",
     "open_campaign",
     "pilot_report",

@@ -10,7 +10,7 @@ from wardround.cli import options as o
 from wardround.core.errors import counted, listing
 
 audit = typer.Typer(help="The log of access.", no_args_is_help=True, rich_markup_mode=None)
-app = typer.Typer(help="Back up, restore and erase.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="Back up, copy and erase.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @audit.command()
@@ -80,3 +80,30 @@ def restore(
 
     backups.restore(file, store)
     terminal.print_json({"store": store}) if as_json else terminal.say(f"Restored to {store}.")
+
+
+@app.command()
+def copy(
+    to: Annotated[str, Argument(help="An empty store: a folder, or a postgresql:// address.")],
+    store: o.Store = None,
+    as_json: o.AsJson = False,
+) -> None:
+    """Move the whole store to PostgreSQL, or back. The first is left as it is."""
+    from wardround.cli import terminal
+    from wardround.custody.copying import copy_store
+
+    done = copy_store(to, store=store)
+    what = f"{counted(done.rows, 'row')}, {counted(done.media, 'medium', 'media')}"
+    said = f"Copied {what} and {counted(done.hidden_sets, 'hidden set')} to {done.to}."
+    terminal.print_json(done) if as_json else terminal.say(f"{said} Name it in WARDROUND_STORE.")
+
+
+@app.command()
+def roles(store: o.Store = None, as_json: o.AsJson = False) -> None:
+    """In PostgreSQL, make one role that sees keys and verdicts and one that does not."""
+    from wardround.cli import terminal
+    from wardround.custody.roles import make_roles
+
+    made = make_roles(store=store)
+    said = f"Grant {made.keys} to those who use wardround, and {made.transcripts} to those who "
+    terminal.print_json(made) if as_json else terminal.say(said + "may only read transcripts.")

@@ -68,7 +68,10 @@ Cases = Annotated[str, Argument(help="A file, a benchmark's name, or an imported
 RunId = Annotated[str, Argument(help="A run's id, the start of it, or 'latest'.")]
 Store = Annotated[
     str | None,
-    Option(metavar="FOLDER", help="The store. Default: WARDROUND_STORE, or else .wardround."),
+    Option(
+        metavar="PLACE",
+        help="A folder or a postgresql:// address. Default: WARDROUND_STORE, or else .wardround.",
+    ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 
@@ -126,6 +129,10 @@ Price = Annotated[
     str | None, Option(metavar="IN,OUT", help="US dollars per million input and output tokens.")
 ]
 
+OnCluster = Annotated[
+    str | None,
+    Option(metavar="WHERE", help="Use Dask: local:N, a scheduler's address, or none."),
+]
 Concurrency = Annotated[
     int | None, Option(metavar="C", help="Most calls in flight for each system. At first 8.")
 ]

@@ -20,6 +20,7 @@ def rerun(
     price: o.Price = None,
     max_cost: o.MaxCost = None,
     concurrency: o.Concurrency = None,
+    cluster: o.OnCluster = None,
     store: o.Store = None,
     as_json: o.AsJson = False,
 ) -> None:
@@ -35,6 +36,7 @@ def rerun(
             judge=judge,
             systems=systems,
             concurrency=concurrency,
+            cluster=cluster,
             max_cost=max_cost,
             store=store,
             on_progress=on_progress,

@@ -9,6 +9,7 @@ def resume(
     run_id: Annotated[str | None, Argument(help="Default: the latest unfinished.")] = None,
     max_cost: o.MaxCost = None,
     concurrency: o.Concurrency = None,
+    cluster: o.OnCluster = None,
     retries: o.Retries = None,
     timeout: o.Timeout = None,
     base_url: Annotated[
@@ -26,6 +27,7 @@ def resume(
             run_id,
             base_url=base_url,
             concurrency=concurrency,
+            cluster=cluster,
             retries=retries,
             timeout=timeout,
             max_cost=max_cost,

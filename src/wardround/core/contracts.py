@@ -88,6 +88,8 @@ class Provider(ABC):
     """Whether a call can cost money."""
     exclusive: ClassVar[bool] = False
     """It needs the whole processor: one call at a time, and no other such provider beside it."""
+    portable: ClassVar[bool] = False
+    """A cluster's worker can build it from its `System`, and make its calls."""
     batch: int = 1
     """How many calls an exclusive provider works on together."""
     interface: ClassVar[Interface | None] = None

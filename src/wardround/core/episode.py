@@ -47,6 +47,8 @@ class Episode(Record, frozen=True):
     stop: EpisodeStop
     replies: tuple[Reply, ...] = ()
     detail: str = ""
+    worker: str | None = None
+    """Of a cluster."""
 
     def exchanges(self) -> Iterator[Message | Reply]:
         for turn, step in enumerate(self.steps):

@@ -26,3 +26,14 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """`path` may be fsspec's, which has no way to sync."""
+    if "://" not in str(path):
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (scratch := path.with_name(f".{secrets.token_hex(4)}-{path.name}")).write_bytes(content)
+    scratch.rename(path)

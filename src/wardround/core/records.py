@@ -1,7 +1,9 @@
 """Immutable records, their canonical bytes and their digests."""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
@@ -17,6 +19,17 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     Defaults are left out of the bytes, so a new optional field changes no existing digest. For
     the same reason a field's default must never change.
     """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """msgspec knows a default by identity, so a pickled copy of one would change the bytes."""
+        names, defaults = self.__struct_fields__[::-1], self.__struct_defaults__[::-1]
+        pairs: Iterable[Any] = zip_longest(names, defaults, fillvalue=msgspec.NODEFAULT)
+        own = {name: e for name, usual in pairs if (e := getattr(self, name)) is not usual}
+        return _rebuilt, (type(self), own)
+
+
+def _rebuilt(kind: type[Record], fields: Json) -> Record:
+    return kind(**fields)
 
 
 def canonical(value: object) -> bytes:

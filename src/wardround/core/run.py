@@ -23,6 +23,7 @@ class Pacing(Record, frozen=True):
     timeout_seconds: float
     max_cost_usd: float | None = None
     """For all the runs of one batch together, over all their sittings."""
+    cluster: str | None = None
 
 
 class Setup(Record, frozen=True):

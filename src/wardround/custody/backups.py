@@ -2,17 +2,16 @@
 
 import os
 import shutil
-import sqlite3
 import tempfile
 import zipfile
 import zlib
-from contextlib import closing
 from pathlib import Path
 
 from wardround.core.errors import InputError
 from wardround.custody import log
+from wardround.custody.copying import MEDIA, copied, copy_sqlite
 from wardround.files.export import writing
-from wardround.store.database import FILE_NAME
+from wardround.store.sqlite import FILE_NAME, InFolder
 from wardround.store.store import Store, StorePath
 from wardround.store.vaults import MARK
 
@@ -25,28 +24,36 @@ def back_up(output: str | os.PathLike[str], *, store: StorePath = None) -> int:
         raise InputError(f"{path} exists. Remove it, or choose another name.")
     with Store(store) as opened, writing(path) as scratch:
         opened.check_exists()
-        folder = opened.database.folder
         with log.lock_on(opened), zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
             log.record(opened, "", "backup", "the store")
             scratch.chmod(0o600)
-            archive.comment, homes = _COMMENT, [folder, *folder.glob("hidden/*")]
-            # A database comes before its media, so that all which it names is there.
-            for file in (home / FILE_NAME for home in homes):
+            archive.comment, folder = _COMMENT, opened.database.folder
+            if isinstance(opened.database.backend, InFolder):
+                _pack(folder, archive)
+            else:
                 with tempfile.TemporaryDirectory(dir=folder) as spare:
-                    with (
-                        closing(sqlite3.connect(file)) as live,
-                        closing(sqlite3.connect(copy := Path(spare, "copy"))) as still,
-                    ):
-                        live.backup(still)
-                    archive.write(copy, file.relative_to(folder))
-            for pattern in ("media/*/[0-9a-f]*", MARK, log.FILE_NAME):
-                for file in (each for home in homes for each in home.glob(pattern)):
-                    archive.write(file, file.relative_to(folder))
+                    with Store(spare, create=True) as target:
+                        copied(opened, target)
+                    _pack(Path(spare), archive)
             return len(archive.namelist())
+
+
+def _pack(folder: Path, archive: zipfile.ZipFile) -> None:
+    homes = [folder, *folder.glob("hidden/*")]
+    # A database comes before its media, so that all which it names is there.
+    for file in (home / FILE_NAME for home in homes):
+        with tempfile.TemporaryDirectory(dir=folder) as spare:
+            copy_sqlite(file, copy := Path(spare, "copy"))
+            archive.write(copy, file.relative_to(folder))
+    for pattern in (f"media/{MEDIA}", MARK, log.FILE_NAME):
+        for file in (each for home in homes for each in home.glob(pattern)):
+            archive.write(file, file.relative_to(folder))
 
 
 def restore(backup: str | os.PathLike[str], store: str | os.PathLike[str]) -> None:
     """Into a new folder, whole or not at all."""
+    if "://" in os.fspath(store):
+        raise InputError("Restore into a new folder. `wardround store copy` takes it from there.")
     if (folder := Path(store)).exists():
         raise InputError(f"{folder} exists. Restore into a new folder, with --store.")
     spare = folder.with_name(f".{folder.name}-restoring")

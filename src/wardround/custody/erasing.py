@@ -6,7 +6,6 @@ import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
-import filelock
 import msgspec
 import sqlalchemy as sql
 from msgspec.structs import replace
@@ -51,14 +50,8 @@ def erase_patient(
         raise InputError("Name the patient by their patient_id.")
     with Store(store) as opened, ExitStack() as held:
         opened.check_exists()
-        try:
-            held.enter_context(
-                filelock.FileLock(opened.database.folder / "locks/serve").acquire(timeout=0)
-            )
-        except filelock.Timeout:
-            raise InputError(
-                "The web app holds cases in memory. Stop it, and erase again."
-            ) from None
+        said = "The web app holds cases in memory. Stop it, and erase again."
+        held.enter_context(opened.database.lock("serve", 0, said))
         stores, shut = [opened], []
         for name in vaults_in(opened.journal):
             with suppress(InputError):
@@ -137,12 +130,7 @@ def _cases_of(store: Store, patient: str) -> Doomed:
 
 def _media_named(store: Store) -> set[str]:
     found = set[str]()
-    tables = (
-        (schema.case_payloads, schema.run_payloads)
-        if store.sets.media_path("xx").parent.parent.exists()
-        else ()
-    )
-    for table in tables:
+    for table in (schema.case_payloads, schema.run_payloads) * store.database.media.exists():
         for start in "0123456789abcdef":  # A sixteenth at a time.
             rows = store.database.read(
                 sql.select(table.c.body).where(table.c.digest.startswith(start))

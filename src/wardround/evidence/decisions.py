@@ -111,7 +111,7 @@ def _find(store: Store, report: str) -> Reported:
     fitting = [each for name, each in every.items() if len(start) >= 8 and name.startswith(start)]
     if len(fitting) != 1:
         raise InputError(
-            f"{report} is no report written from the store {store.database.folder}. Give the "
+            f"{report} is no report written from the store {store.database.name}. Give the "
             "report's file, or at least 8 characters of the digest at its top."
         )
     return fitting[0]

@@ -60,7 +60,7 @@ class History:
         if not (history := cls(store, name)).conducted:
             known = {each.study.name for each in store.journal.all(Conducted)}
             hint = suggestion(name, known) or "`wardround study run FILE` runs one."
-            raise InputError(f"No study named {name!r} was run in {store.database.folder}. {hint}")
+            raise InputError(f"No study named {name!r} was run in {store.database.name}. {hint}")
         return history
 
     @classmethod

@@ -44,6 +44,7 @@ class Endpoint(Provider):
     default_base_url: ClassVar[str | None] = None
     base_url_env: ClassVar[str | None] = None
     key_envs: ClassVar[tuple[str, ...]] = ()
+    portable = True
     needs_key: ClassVar[bool] = True
     """At the default address. A server of the user's own may need none."""
     options_layout: ClassVar[type[msgspec.Struct]] = NoOptions

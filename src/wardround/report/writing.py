@@ -89,6 +89,7 @@ def run_study(
     retries: int | None = None,
     timeout: float | None = None,
     max_cost: float | None = None,
+    cluster: str | None = None,
     store: StorePath = None,
     on_progress: OnProgress | None = None,
 ) -> Report:
@@ -97,7 +98,9 @@ def run_study(
     A finished run is kept, and after cases are added only those are asked. `again` asks all anew.
     """
     _checked(output)
-    pacing = planning.paced(planning.DEFAULT_PACING, concurrency, retries, timeout, max_cost)
+    pacing = planning.paced(
+        planning.DEFAULT_PACING, concurrency, retries, timeout, max_cost, cluster
+    )
     name = conducting.conduct(
         file, again=again, pacing=pacing, store=store, on_progress=on_progress
     )

@@ -95,7 +95,8 @@ class Caller:
             self._successes += 1
             self._failed_in_a_row = 0
             self._throttle.succeeded()
-            return self._account(reply, messages, time.perf_counter() - started)
+            seconds = getattr(model, "seconds_there", None) or time.perf_counter() - started
+            return self._account(reply, messages, seconds)
 
     def _account(self, reply: Reply, messages: Sequence[Message], seconds: float) -> Reply:
         if reply.supplied:

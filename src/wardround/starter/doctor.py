@@ -16,7 +16,7 @@ from wardround.store.store import Store, StorePath
 from wardround.study.resuming import has_empty_slots
 from wardround.study.systems import DEFAULT_FILE, providers_for, read_systems
 
-_EXTRAS = ("audio", "imaging", "inspect", "parquet", "train")
+_EXTRAS = ("audio", "cluster", "imaging", "inspect", "parquet", "postgres", "train")
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -72,7 +72,7 @@ def _store(place: StorePath) -> Iterator[Finding]:
             try:
                 opened.check_exists()
             except InputError:
-                yield Finding("The store", "absent", f"A first run makes {opened.database.folder}.")
+                yield Finding("The store", "absent", f"A first run makes {opened.database.name}.")
                 return
             opened.database.check_pages()
             runs, folder = opened.runs.all(), opened.database.folder
@@ -82,7 +82,9 @@ def _store(place: StorePath) -> Iterator[Finding]:
         yield Finding("The store", "fault", str(error))
         return
     said = f" `wardround resume` finishes {listing(left, 3)}." if left else ""
-    yield Finding("The store", "ok", f"{folder} has {counted(len(runs), 'run')}.{said}")
+    yield Finding(
+        "The store", "ok", f"{opened.database.name} has {counted(len(runs), 'run')}.{said}"
+    )
     if faults:
         yield Finding("The log of access", "fault", "`wardround audit verify` says what is wrong.")
     if os.name == "posix" and folder.stat().st_mode & 0o077:

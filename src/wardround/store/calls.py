@@ -34,8 +34,9 @@ def indexed(reply: Reply) -> dict[str, object]:
         "output_tokens": reply.usage and reply.usage.output_tokens,
         "cost_usd": reply.cost_usd,
         "guessed_cost_usd": reply.guessed_cost_usd,
-        "model": reply.model,
-        "fingerprint": reply.fingerprint,
+        # PostgreSQL takes no NUL in text. The payload keeps it.
+        "model": reply.model and reply.model.replace("\0", ""),
+        "fingerprint": reply.fingerprint and reply.fingerprint.replace("\0", ""),
     }
 
 
@@ -49,8 +50,8 @@ def spending_in(database: Database, table: sql.Table, which: sql.ColumnElement[b
     query = sql.select(
         count(),
         count(column.input_tokens),
-        total(column.input_tokens),
-        total(column.output_tokens),
+        sql.cast(total(column.input_tokens), sql.BigInteger),
+        sql.cast(total(column.output_tokens), sql.BigInteger),
         count(column.cost_usd),
         total(column.cost_usd),
         total(column.guessed_cost_usd),

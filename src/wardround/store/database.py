@@ -1,25 +1,23 @@
-"""The SQLite file: opening it, and transactions that are on disk when they end."""
+"""Opening the database, and transactions that are on disk when they end."""
 
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-import filelock
 import sqlalchemy as sql
 
-from wardround.core.errors import StoreError
+from wardround.core.errors import InputError, StoreError
 from wardround.core.records import digest
-from wardround.store import schema
-from wardround.store.vaults import MARK, Seal
+from wardround.store import migrations, schema
+from wardround.store.backend import Backend, Taken
+from wardround.store.sqlite import engine_on
+from wardround.store.vaults import Seal
 
 T = TypeVar("T")
-FILE_NAME = "store.sqlite"
-_WAIT_SECONDS = 120
 _ROWS_PER_INSERT = 64
 PAGE = 500
 
@@ -42,37 +40,44 @@ class Batch:
 class Payloads:
     """Bodies by digest, each checked as it is taken."""
 
-    def __init__(self, folder: Path, bodies: dict[str, bytes]) -> None:
-        self._folder = folder
+    def __init__(self, store: str, bodies: dict[str, bytes]) -> None:
+        self._store = store
         self._bodies = bodies
 
     def __getitem__(self, name: str) -> bytes:
         if digest(body := self._bodies.get(name, b"")) != name:
             raise StoreError(
-                f"The store {self._folder} is damaged: record {name[:12]} is absent or was "
-                "altered. Restore the folder from a backup."
+                f"The store {self._store} is damaged: record {name[:12]} is absent or was "
+                "altered. Restore it from a backup."
             )
         return body
 
 
 class Database:
-    def __init__(self, folder: Path, create: bool, seal: Seal | None = None) -> None:
+    def __init__(self, backend: Backend, create: bool, seal: Seal | None = None) -> None:
         """Without `create`, a store that does not exist reads as an empty one."""
-        self.folder, self.seal = folder, seal
-        if seal is None and os.path.exists(folder / MARK):  # noqa: PTH110 - it never raises
-            raise StoreError(f"{folder} holds a hidden set. Use `wardround hidden`, with a grant.")
-        path = folder / FILE_NAME
+        self.backend, self.name, self.seal = backend, backend.name, seal
+        self._engine, self.exists = backend.engine, False
+        try:
+            with self.reporting_faults():
+                if create or backend.may_exist():
+                    self._prepare(create)
+        finally:
+            if not self.exists:
+                self.close()
+        if not self.exists:
+            self._engine = engine_on(":memory:")
+            schema.metadata.create_all(self._engine)
+
+    @property
+    def folder(self) -> Path:
         with self.reporting_faults():
-            if create:
-                # Only the owner may enter: the folder will hold patient data.
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if path.exists() or create:
-                self._engine = _engine(path)
-                with filelock.FileLock(folder / "store.lock", timeout=_WAIT_SECONDS):
-                    self._prepare()
-            else:
-                self._engine = _engine(":memory:")
-                self._prepare()
+            return self.backend.folder
+
+    @property
+    def media(self) -> Path:
+        with self.reporting_faults():
+            return self.backend.media
 
     def close(self) -> None:
         self._engine.dispose()
@@ -93,35 +98,35 @@ class Database:
         return self.seal.alias(case_id) if self.seal else case_id
 
     def rewrite(self, statements: Iterable[sql.Executable]) -> None:
-        """For erasure alone. Afterwards, no page of the file holds what was removed."""
-        with self.reporting_faults(), self._engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA secure_delete=ON")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            for statement in statements:
-                connection.execute(statement)
-            connection.commit()
-            connection.exec_driver_sql("VACUUM")
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                raise StoreError("Another command has the store open. Stop it, and erase again.")
+        """For erasure alone. Afterwards, no page of any table holds what was removed."""
+        with self.reporting_faults():
+            self.backend.rewrite(statements)
 
     def check_pages(self) -> None:
         with self.reporting_faults():
-            if (found := self.read(sql.text("PRAGMA quick_check(1)"))[0][0]) != "ok":
-                raise sqlite3.DatabaseError(f"it is malformed ({found})")
+            self.backend.check_pages()
+
+    def lock(self, name: str, seconds: float, if_taken: str) -> AbstractContextManager[object]:
+        with self.reporting_faults():
+            try:
+                return self.backend.lock(name, seconds)
+            except Taken:
+                raise InputError(if_taken) from None
 
     def read_payloads(self, table: sql.Table, digests: Iterable[str]) -> Payloads:
         query = sql.select(table.c.digest, table.c.body)
         found = (self.read(query.where(table.c.digest.in_(page))) for page in pages(set(digests)))
-        return Payloads(self.folder, {name: body for rows in found for name, body in rows})
+        return Payloads(self.name, {name: body for rows in found for name, body in rows})
 
     def read_run_payloads(self, table: sql.Table, run: str, positions: Sequence[int]) -> Payloads:
         query = sql.select(table.c.digest, table.c.body).where(within(table, run, positions))
-        return Payloads(self.folder, dict(self.read(query)))
+        return Payloads(self.name, dict(self.read(query)))
 
-    def write(self, batches: Iterable[Batch]) -> None:
-        """One transaction, however many batches."""
+    def write(self, batches: Iterable[Batch], in_order: bool = True) -> None:
+        """One transaction, however many batches. Only a claimed run's rows need no order."""
+        mark = self.backend.parameter
         with self.reporting_faults(), self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self.backend.begin(connection, in_order)
             for batch in batches:
                 for table, rows in batch.rows.items():
                     # Many rows to a statement: SQLite hands back the interpreter's lock after
@@ -129,37 +134,38 @@ class Database:
                     for page in pages(rows, _ROWS_PER_INSERT):
                         values = tuple(row[column] for row in page for column in rows[0])
                         values = tuple(map(self.sealed, values)) if self.seal else values
-                        statement = _insert(table.name, tuple(rows[0]), len(page))
+                        statement = _insert(table.name, tuple(rows[0]), len(page), mark)
                         connection.exec_driver_sql(statement, values)
 
     @contextmanager
     def reporting_faults(self) -> Iterator[None]:
         try:
             yield
-        except (sql.exc.DBAPIError, sqlite3.Error, OSError) as error:
+        except (sql.exc.DBAPIError, self.backend.fault, sqlite3.Error, OSError) as error:
             # SQLAlchemy's own message would quote the rows, and so patient text.
-            cause = getattr(error, "orig", None) or getattr(error, "strerror", None) or error
-            fix = (
-                "Restore the folder from a backup, or choose another with --store."
-                if "malformed" in str(cause) or "not a database" in str(cause)
-                else "Check that it is a folder you may write to, and that its disk has space. "
-                "What was stored is intact."
-            )
-            raise StoreError(f"Cannot use the store {self.folder}: {cause}. {fix}") from None
+            advice = self.backend.advice(getattr(error, "orig", None) or error)
+            raise StoreError(f"Cannot use the store {self.name}: {advice}") from None
 
-    def _prepare(self) -> None:
-        with self._engine.begin() as connection:
-            if not sql.inspect(connection).has_table(schema.store_format.name):
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                schema.metadata.create_all(connection)
-                connection.execute(schema.store_format.insert().values(version=schema.FORMAT))
-            version = connection.scalar(sql.func.max(schema.store_format.c.version).select())
-        if version != schema.FORMAT:
-            raise StoreError(
-                f"The store {self.folder} has format {version}, and this wardround reads format "
-                f"{schema.FORMAT}. Upgrade wardround. The store was not changed."
-            )
+    def _prepare(self, create: bool) -> None:
+        with self.backend.preparing() as connection:
+            version: Any = 0
+            if sql.inspect(connection).has_table(schema.store_format.name):
+                version = connection.scalar(sql.func.max(schema.store_format.c.version).select())
+            elif not create:
+                return
+            else:
+                self.backend.before_creation(connection)
+            if version not in range(schema.FORMAT + 1):
+                raise StoreError(
+                    f"The store {self.name} has format {version}, and this wardround reads format "
+                    f"{schema.FORMAT}. Upgrade wardround. The store was not changed."
+                )
+            if version < schema.FORMAT:
+                self.backend.begin(connection)
+                migrations.upgrade(connection, version)
+            if not version:
+                self.backend.after_creation(connection)
+        self.exists = True
 
 
 def within(table: sql.Table, run: str, positions: Sequence[int]) -> sql.ColumnElement[bool]:
@@ -174,21 +180,7 @@ def pages(items: Iterable[T], size: int = PAGE) -> Iterator[list[T]]:
 
 
 @cache
-def _insert(table: str, columns: tuple[str, ...], rows: int) -> str:
+def _insert(table: str, columns: tuple[str, ...], rows: int, mark: str) -> str:
     names = ", ".join(f'"{column}"' for column in columns)
-    marks = ", ".join([f"({', '.join('?' * len(columns))})"] * rows)
+    marks = ", ".join([f"({', '.join([mark] * len(columns))})"] * rows)
     return f"INSERT INTO {table} ({names}) VALUES {marks} ON CONFLICT DO NOTHING"
-
-
-def _engine(path: Path | str) -> sql.Engine:
-    def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        # With less, a power cut could undo replies that were already paid for.
-        connection.execute("PRAGMA synchronous=FULL")
-        return connection
-
-    return sql.create_engine(
-        "sqlite://", creator=connect, poolclass=sql.QueuePool, pool_use_lifo=True
-    )

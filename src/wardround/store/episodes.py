@@ -91,19 +91,18 @@ class EpisodeStore:
         query = sql.select(sql.func.count()).where(episodes.c.run == run_id)
         return int(self._database.read(query)[0][0])
 
-    def unused_replies(self, run_id: str) -> dict[tuple[Slot, str], Reply]:
+    def unused_replies(self, run_id: str) -> dict[Slot, dict[str, Reply]]:
         """Replies that were paid for in episodes that never ended, by slot and request."""
         ended = sql.exists().where(*(episodes.c[c] == replies.c[c] for c in ("run", *Slot._fields)))
         query = sql.select(
             replies.c.position, replies.c.repeat, replies.c.request, replies.c.payload
         )
         rows = self._database.read(query.where(replies.c.run == run_id, ~ended))
-        return {
-            (Slot(position, repeat), request): _REPLIES.decode(
-                self._database.read_run_payloads(run_payloads, run_id, [position])[payload]
-            )
-            for position, repeat, request, payload in rows
-        }
+        found: dict[Slot, dict[str, Reply]] = {}
+        for position, repeat, request, payload in rows:
+            body = self._database.read_run_payloads(run_payloads, run_id, [position])[payload]
+            found.setdefault(Slot(position, repeat), {})[request] = _REPLIES.decode(body)
+        return found
 
     def read(self, run_id: str, positions: Sequence[int]) -> dict[Slot, StoredEpisode]:
         """For a page of positions in rising order: each slot's episode, or its last failure."""

@@ -1,14 +1,12 @@
 """Runs and their events."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
-import filelock
 import msgspec
 import sqlalchemy as sql
 
-from wardround.core.errors import InputError
+from wardround.core.errors import InputError, StoreError
 from wardround.core.records import canonical
 from wardround.core.run import Run, RunEvent, RunPlan
 from wardround.store.database import Batch, Database
@@ -57,7 +55,7 @@ class RunStore:
         if len(fitting) != 1:
             cause = "More than one run starts with" if fitting else "There is no run"
             raise InputError(
-                f"{cause} {run_id!r} in the store {self._database.folder}. "
+                f"{cause} {run_id!r} in the store {self._database.name}. "
                 "`wardround runs` lists them, and --store names another store."
             )
         return fitting[0]
@@ -76,33 +74,16 @@ class RunStore:
             for run_id, body in plans
         ]
 
-    @contextmanager
-    def claim(self, run_id: str) -> Iterator[None]:
-        """Only one command at a time may fill a run, or both would pay for the same calls.
-
-        The operating system drops the claim when the process dies, however it dies.
-        """
-        lock = self._lock(run_id)
-        with self._database.reporting_faults():
-            try:
-                lock.acquire(timeout=1)
-            except filelock.Timeout:
-                raise InputError(
-                    f"Another command is running {run_id}. Wait for it, or stop it first."
-                ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def claim(self, run_id: str, seconds: float = 1) -> AbstractContextManager[object]:
+        """Only one command at a time may fill a run, or both would pay for the same calls."""
+        said = f"Another command is running {run_id}. Wait for it, or stop it first."
+        return self._database.lock(run_id, seconds, said)
 
     def is_claimed(self, run_id: str) -> bool:
         try:
-            with self._lock(run_id).acquire(timeout=0.1):
+            with self.claim(run_id, 0.1):
                 return False
-        except filelock.Timeout:
+        except InputError:
             return True
-        except OSError:  # A store that cannot be written has no run under way.
+        except StoreError:  # A store that cannot be written has no run under way.
             return False
-
-    def _lock(self, run_id: str) -> filelock.BaseFileLock:
-        return filelock.FileLock(self._database.folder / "locks" / run_id)

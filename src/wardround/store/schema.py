@@ -1,14 +1,15 @@
-"""Format 1. Rows are only ever added.
+"""Format 1, for both databases. Rows are only ever added. A change needs a migration.
 
 Text lives in payloads, named by the digest of their bytes. Every other table is an index that
 holds ids and digests, so a payload can be encrypted or erased without rewriting anything. All
 that reveals an answer is in the tables named `key_*`, which can be given their own rights.
 """
 
-from sqlalchemy import Column, Float, Integer, LargeBinary, MetaData, String, Table
+from sqlalchemy import BigInteger, Column, Float, Integer, LargeBinary, MetaData, String, Table
 
 FORMAT = 1
 metadata = MetaData()
+_COUNT = BigInteger().with_variant(Integer, "sqlite")
 
 
 def _payloads(name: str) -> Table:
@@ -54,8 +55,8 @@ def _required(name: str) -> Column[str]:
 def _reply() -> tuple[Column[str] | Column[int] | Column[float], ...]:
     return (
         _required("payload"),
-        Column("input_tokens", Integer),
-        Column("output_tokens", Integer),
+        Column("input_tokens", _COUNT),
+        Column("output_tokens", _COUNT),
         Column("cost_usd", Float),
         Column("guessed_cost_usd", Float),
         Column("model", String),

@@ -8,7 +8,7 @@ import sqlalchemy as sql
 
 from wardround.core.case import CaseSet
 from wardround.core.errors import InputError, StoreError
-from wardround.core.folders import replacing
+from wardround.core.folders import write_whole
 from wardround.core.messages import Media
 from wardround.core.records import digest
 from wardround.files.sendable import sendable
@@ -59,7 +59,7 @@ class SetStore:
         return [bodies[digests[position]] for position in positions]
 
     def media_path(self, name: str) -> Path:
-        return self._database.folder / "media" / name[:2] / name
+        return self._database.media / name[:2] / name
 
     def add_media(self, name: str, source: Path) -> None:
         if self.media_path(name).exists():
@@ -71,9 +71,9 @@ class SetStore:
         self.keep_media(content, "")
 
     def keep_media(self, content: bytes, media_type: str) -> Media:
-        if not (path := self.media_path(name := digest(content))).exists():
-            with self._database.reporting_faults(), replacing(path) as scratch:
-                scratch.write_bytes(self._database.sealed(content))
+        with self._database.reporting_faults():
+            if not (path := self.media_path(name := digest(content))).exists():
+                write_whole(path, self._database.sealed(content))
         return Media(name, media_type)
 
     def sendable_media(self, name: str) -> bytes:
@@ -81,7 +81,8 @@ class SetStore:
 
     def read_media(self, name: str) -> bytes:
         path = self.media_path(name)
-        content = path.read_bytes() if path.exists() else b""
+        with self._database.reporting_faults():
+            content = path.read_bytes() if path.exists() else b""
         if content and (seal := self._database.seal):
             content = seal.opened(content)
         if digest(content) != name:

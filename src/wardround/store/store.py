@@ -1,4 +1,4 @@
-"""A store: one folder, with an interface for each kind of record."""
+"""A store: a folder or a database, with an interface for each kind of record."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -7,17 +7,20 @@ from typing import Self
 
 from wardround.answer_key.labelled import Entry, LabelledSet
 from wardround.core.case import Case, CaseSet
-from wardround.core.errors import InputError
+from wardround.core.errors import InputError, StoreError
 from wardround.core.records import canonical, digest, now
 from wardround.store import schema
-from wardround.store.database import FILE_NAME, Batch, Database, pages
+from wardround.store.backend import Backend
+from wardround.store.database import Batch, Database, pages
 from wardround.store.episodes import EpisodeStore
 from wardround.store.journal import Journal
 from wardround.store.judge_calls import JudgeCallStore
 from wardround.store.keys import KeyStore
+from wardround.store.postgres import SCHEMES, InPostgres
 from wardround.store.runs import RunStore
 from wardround.store.sets import SetStore
-from wardround.store.vaults import Erasure, Unlocked, Vault, mark_of
+from wardround.store.sqlite import InFolder
+from wardround.store.vaults import MARK, Erasure, Seal, Unlocked, Vault, mark_of
 
 StorePath = str | os.PathLike[str] | None
 
@@ -25,10 +28,8 @@ StorePath = str | os.PathLike[str] | None
 class Store:
     def __init__(self, location: StorePath = None, *, create: bool = False) -> None:
         place = os.fspath(location or os.environ.get("WARDROUND_STORE") or ".wardround")
-        if "://" in place:
-            raise InputError("This version keeps its store in a folder, not at a URL. Name one.")
         seal = location.seal if isinstance(location, Unlocked) else None
-        self.database = Database(Path(place).expanduser(), create, seal)
+        self.database = Database(_backend(place, seal), create, seal)
         self.sets = SetStore(self.database)
         self.runs = RunStore(self.database)
         self.episodes = EpisodeStore(self.database)
@@ -62,8 +63,8 @@ class Store:
 
     def check_exists(self) -> None:
         """For a command that would otherwise report on an empty store as if all were well."""
-        if not (self.database.folder / FILE_NAME).exists():
-            raise InputError(f"There is no store at {self.database.folder}. --store names another.")
+        if not self.database.exists:
+            raise InputError(f"There is no store at {self.database.name}. --store names another.")
 
     def _refuse_the_erased(self, labelled: LabelledSet) -> None:
         erasures = self.journal.all(Erasure)
@@ -84,6 +85,17 @@ class Store:
             e["digest"] for own in worlds for e in (*own.get("media", ()), *own.get("masks", ()))
         )
         return LabelledSet(info, entries, {name: self.sets.media_path(name) for name in named})
+
+
+def _backend(place: str, seal: Seal | None) -> Backend:
+    if place.startswith(SCHEMES):
+        return InPostgres(place)
+    if "://" in place or place.startswith(("postgresql:/", "postgres:/")):
+        raise InputError("A store is a folder, or else an address that starts with postgresql://.")
+    folder = Path(place).expanduser()
+    if seal is None and os.path.exists(folder / MARK):  # noqa: PTH110 - it never raises
+        raise StoreError(f"{folder} holds a hidden set. Use `wardround hidden`, with a grant.")
+    return InFolder(folder)
 
 
 def _import_rows(labelled: LabelledSet, is_new: bool, database: Database) -> Iterator[Batch]:

@@ -30,7 +30,7 @@ class Writer:
             try:
                 # Later rows refer to earlier ones, so none may be written after a loss.
                 if batch.rows and self._fault is None:
-                    await asyncio.to_thread(self._database.write, [batch])
+                    await asyncio.to_thread(self._database.write, [batch], in_order=False)
             except Exception as error:
                 is_ours = isinstance(error, StoreError)
                 said = error if is_ours else f"Cannot write a record ({type(error).__name__})."

@@ -4,31 +4,37 @@ import asyncio
 import logging
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from wardround.answer_key.labelled import Entry
 from wardround.core.contracts import Attempt, Model, Props, Provider
 from wardround.core.controls import CONTROLS
+from wardround.core.episode import Episode
 from wardround.core.errors import WardroundError
 from wardround.core.messages import Message, Reply, Tool, without_inline_reasoning
 from wardround.core.records import canonical, derive_seed, digest
 from wardround.core.run import Pacing, Run
+from wardround.executors.crew import Crew
+from wardround.executors.hearing import Ear
+from wardround.executors.link import Lost
+from wardround.executors.player import Order
+from wardround.executors.playing import Script, play
 from wardround.rollout.budget import Budget
 from wardround.rollout.caller import Caller
-from wardround.rollout.loop import run_episode
 from wardround.store.database import pages
 from wardround.store.episodes import Slot
 from wardround.store.keys import Graded
 from wardround.store.store import Store
 from wardround.store.writer import Writer
-from wardround.study.hearing import Ear, Transcribed
+from wardround.study.clusters import CalledFrom, grader_for, is_portable, media_of, played_by
 from wardround.study.players import Players
-from wardround.study.setups import environment_for, turns_allowed
-from wardround.study.verdicts import grader_id, key_under, load_grader, verdicts_for
+from wardround.study.verdicts import grader_id, key_under, verdicts_for
 
 _log = logging.getLogger("wardround")
 WORKERS_WHEN_FREE = 256
 """For answers that cost nothing and come at once, only the size of a commit matters."""
+_MOST_WORKERS_LOST = 3
 
 
 class Progress(NamedTuple):
@@ -56,12 +62,14 @@ class Job:
         budget: Budget,
         writer: Writer,
         players: Players,
+        crew: Crew | None,
     ) -> None:
-        self._players = players
+        self._players, self._crew = players, crew
         self.plan = run.plan
         self.run_ids = [run.plan.id]
         self.provider = provider
         self.exclusive = provider.exclusive
+        self._is_portable = crew is not None and is_portable(provider)
         self._workers = pacing.concurrency if provider.billed else WORKERS_WHEN_FREE
         if provider.exclusive:
             self._workers = provider.batch
@@ -74,7 +82,7 @@ class Job:
         self._ear = Ear(transcriber, store.sets.sendable_media) if transcriber else None
         self._writer = writer
         self._grading = run.grading
-        self._grader = load_grader(run.grading)
+        self._grader = grader_for(crew, run.grading)
         self._filled = store.episodes.filled(self.plan.id)
         self._unused = store.episodes.unused_replies(self.plan.id)
         self._done = len(self._filled)
@@ -140,17 +148,23 @@ class Job:
         plan, case = self.plan, entry.case()
         # With one seed, luck cancels between a case and its control.
         paired = case.lineage.parent if case.lineage.transform in CONTROLS else None
-        props = Props(self._players.for_episode(plan, slot), self._store.sets)
-        async with self.provider.attending(Attempt(case.id, slot.repeat, case.world)) as model:
-            environment = environment_for(case, plan.setup, props)
-            episode = await run_episode(
-                Transcribed(environment, self._ear) if self._ear else environment,
-                _Durable(self, slot, model),
-                seed=derive_seed(plan.seed, paired or case.id, slot.repeat),
-                max_turns=turns_allowed(environment, plan),
-                system_prompt=plan.system.system_prompt,
-                ask_confidence=plan.confidence == "stated",
-            )
+        script = Script(
+            case.environment,
+            case.world,
+            plan.setup,
+            derive_seed(plan.seed, paired or case.id, slot.repeat),
+            plan.max_turns,
+            plan.system.system_prompt,
+            plan.confidence == "stated",
+        )
+        attempt, known = Attempt(case.id, slot.repeat, case.world), self._unused.pop(slot, {})
+        async with self.provider.attending(attempt) as model:
+            durable = _Durable(self, slot, model, known)
+            if self._crew:
+                episode = await self._played_there(self._crew, script, attempt, durable)
+            else:
+                props = Props(self._players.for_episode(plan, slot), self._store.sets)
+                episode = await play(script, durable, props, self._ear)
         # No need to wait for these rows: a resume can rebuild them from the replies, for free.
         name = self._store.episodes.add_episode(self._writer.pending, plan.id, slot, episode)
         if episode.stop == "missing":
@@ -165,23 +179,37 @@ class Job:
             grader = grader_id(self._grading)
             self._store.keys.add_verdicts(self._writer.pending, graded, grader, verdicts)
 
+    async def _played_there(
+        self, crew: Crew, script: Script, attempt: Attempt, durable: "_Durable"
+    ) -> Episode:
+        """When a worker is lost, the next plays the episode anew, with the replies that it had."""
+        plan, shelf = self.plan, self._store.sets
+        for _ in range(_MOST_WORKERS_LOST):
+            member = await crew.player(lambda: not self.cause)
+            if self._is_portable:
+                there = CalledFrom(member, plan.id, self.provider.system, attempt)
+                durable = durable._replace(model=there)
+            cast = self._players.for_episode(plan, durable.slot)
+            media = media_of(script.world, shelf)
+            order = Order(script, tuple(cast), media, plan.system.transcriber)
+            with suppress(Lost):
+                return await played_by(member, order, durable, cast, shelf)
+        return Episode((), "missing", detail=f"{_MOST_WORKERS_LOST} workers were lost playing it.")
+
     async def durable_reply(
-        self,
-        slot: Slot,
-        model: Model,
-        messages: Sequence[Message],
-        tools: Sequence[Tool],
-        seed: int,
+        self, own: "_Durable", messages: Sequence[Message], tools: Sequence[Tool], seed: int
     ) -> Reply:
         """The reply that this very request got before, or a new one that is on disk by now.
 
         Replies are never shared between runs, so no other system, setting or date can stand in.
         """
         request = digest(canonical([messages, tools, seed]))
-        if (reply := self._unused.pop((slot, request), None)) is None:
+        if (reply := own.known.get(request)) is None:
             # Stored as the episode will hold it, since the episode names it by digest.
-            reply = without_inline_reasoning(await self.caller.call(model, messages, tools, seed))
-            self._store.episodes.add_reply(self._writer.pending, self.plan.id, slot, request, reply)
+            reply = await self.caller.call(own.model, messages, tools, seed)
+            own.known[request] = reply = without_inline_reasoning(reply)
+            pending = self._writer.pending
+            self._store.episodes.add_reply(pending, self.plan.id, own.slot, request, reply)
             await self._writer.commit()
             if reply.cost_usd is not None:
                 self._spent_usd = (self._spent_usd or 0.0) + reply.cost_usd
@@ -192,8 +220,10 @@ class _Durable(NamedTuple):
     job: Job
     slot: Slot
     model: Model
+    known: dict[str, Reply]
+    """By request."""
 
     async def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool], *, seed: int
     ) -> Reply:
-        return await self.job.durable_reply(self.slot, self.model, messages, tools, seed)
+        return await self.job.durable_reply(self, messages, tools, seed)

@@ -12,6 +12,7 @@ from wardround.core.judging import Judge
 from wardround.core.messages import Message, Reply, without_inline_reasoning
 from wardround.core.records import canonical, derive_seed, digest
 from wardround.core.run import Pacing, Run
+from wardround.executors.crew import Crew
 from wardround.grading.open.replies import Votes
 from wardround.rollout.budget import Budget
 from wardround.rollout.caller import Caller
@@ -19,9 +20,10 @@ from wardround.store.database import pages
 from wardround.store.judge_calls import Request
 from wardround.store.store import Store
 from wardround.store.writer import Writer
+from wardround.study.clusters import grader_for
 from wardround.study.job import Progress, cause_of
 from wardround.study.scored import Scored, read_scored
-from wardround.study.verdicts import grader_id, load_grader, verdicts_for
+from wardround.study.verdicts import grader_id, verdicts_for
 
 Read = Callable[[str], Votes | None]
 Earlier = dict[Request, list[Reply]]
@@ -49,7 +51,9 @@ class JudgeJob:
         pacing: Pacing,
         budget: Budget,
         writer: Writer,
+        crew: Crew | None,
     ) -> None:
+        self._crew = crew
         self.run_ids = [run.plan.id for run in runs]
         self.cause: str | None = None
         self._store, self._runs, self._writer, self._pacing = store, runs, writer, pacing
@@ -118,7 +122,7 @@ class JudgeJob:
             self.stop(cause_of(error))
 
     async def _judge(self, run: Run, scored: Scored, earlier: Earlier) -> None:
-        grader = load_grader(run.grading, partial(self._ask, run, scored, earlier))
+        grader = grader_for(self._crew, run.grading, partial(self._ask, run, scored, earlier))
         verdicts = await verdicts_for(grader, scored.case.id, scored.episode, scored.key)
         self._done += 1
         self._ungraded += not verdicts or any(each.value is None for each in verdicts)
@@ -140,9 +144,8 @@ class JudgeJob:
         for seat in self._seats:
             request = Request(run.plan.id, *scored.slot, digest((seat.identity + sent).encode()))
             try:
-                heard.append(
-                    await self._hear(seat, request, earlier.get(request, []), messages, read)
-                )
+                own = earlier.setdefault(request, [])
+                heard.append(await self._hear(seat, request, own, messages, read))
             except WardroundError as failure:
                 if not isinstance(failure, CallFailed) or seat.caller.cause:
                     label = seat.provider.system.label
@@ -154,7 +157,7 @@ class JudgeJob:
         self,
         seat: _Seat,
         request: Request,
-        earlier: Sequence[Reply],
+        earlier: list[Reply],
         messages: Sequence[Message],
         read: Read,
     ) -> Votes | str:
@@ -173,6 +176,7 @@ class JudgeJob:
             self._store.judge_calls.add(
                 self._writer.pending, request, attempt, seat.identity, reply
             )
+            earlier.append(reply)  # For the grading that follows if this one's worker is lost.
             await self._writer.commit()
             if reply.cost_usd is not None:
                 self._spent_usd = (self._spent_usd or 0.0) + reply.cost_usd

@@ -9,7 +9,8 @@ from wardround.answer_key.labelled import LabelledSet
 from wardround.core.contracts import Provider, Workload
 from wardround.core.errors import InputError
 from wardround.core.run import ConfidenceSource, Pacing
-from wardround.study.hearing import check_transcriber
+from wardround.executors.crew import check_cluster
+from wardround.executors.hearing import check_transcriber
 from wardround.study.references import Reference
 
 DEFAULT_PACING = Pacing(concurrency=8, retries=3, timeout_seconds=300.0)
@@ -28,14 +29,18 @@ def paced(
     retries: int | None,
     timeout: float | None,
     max_cost: float | None,
+    cluster: str | None = None,
 ) -> Pacing:
-    """`base`, but for whatever is given."""
+    """`base`, but for whatever is given. A cluster is never taken over from it."""
     pacing = Pacing(
         base.concurrency if concurrency is None else concurrency,
         base.retries if retries is None else retries,
         base.timeout_seconds if timeout is None else timeout,
         base.max_cost_usd if max_cost is None else max_cost,
+        None if cluster == "none" else cluster,
     )
+    if pacing.cluster is not None:
+        check_cluster(pacing.cluster)
     _check_whole("--concurrency", pacing.concurrency, 1, _MOST_CONCURRENCY)
     _check_whole("--retries", pacing.retries, 0, _MOST_RETRIES)
     if not 0 < pacing.timeout_seconds < math.inf:

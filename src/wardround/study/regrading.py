@@ -39,6 +39,7 @@ def grade(
     retries: int | None = None,
     timeout: float | None = None,
     max_cost: float | None = None,
+    cluster: str | None = None,
     store: StorePath = None,
     on_progress: OnProgress | None = None,
 ) -> RunSummary:
@@ -49,7 +50,7 @@ def grade(
     """
     with Store(store) as opened:
         run = opened.runs.get(run_id)
-        pacing = planning.paced(run.plan.pacing, concurrency, retries, timeout, max_cost)
+        pacing = planning.paced(run.plan.pacing, concurrency, retries, timeout, max_cost, cluster)
         if run.plan.setup and protocol not in (None, run.plan.setup.protocol):
             raise InputError(
                 f"{run.plan.id} was played under the {run.plan.setup.protocol} protocol, which "

@@ -47,6 +47,8 @@ class EpisodeResult(msgspec.Struct, frozen=True):
     """Of an open answer, as far as its verdicts settle them."""
     overruled: list[Verdict]
     """Verdicts of a layer that another took precedence over."""
+    worker: str | None = None
+    """Of the cluster that played it."""
 
 
 def results(
@@ -113,6 +115,7 @@ def result_of(scored: Scored) -> EpisodeResult:
         calls=[call_of(reply) for reply in episode.replies],
         marks={name: low for name, (low, high) in scored.marks.items() if low == high},
         overruled=[e for e in scored.heard if e not in scored.verdicts and e.value is not None],
+        worker=episode.worker,
     )
 
 

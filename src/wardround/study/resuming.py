@@ -39,6 +39,7 @@ def resume(
     retries: int | None = None,
     timeout: float | None = None,
     max_cost: float | None = None,
+    cluster: str | None = None,
     store: StorePath = None,
     on_progress: OnProgress | None = None,
 ) -> list[RunSummary]:
@@ -55,7 +56,8 @@ def resume(
         if not chosen:
             return []
         last = [chosen[0].plan.pacing, *(sitting.pacing for sitting in chosen[0].sittings)][-1]
-        pacing = planning.paced(last, concurrency, retries, timeout, max_cost)
+        cluster = last.cluster if cluster is None else cluster
+        pacing = planning.paced(last, concurrency, retries, timeout, max_cost, cluster)
         by_panel: dict[bytes, list[tuple[Run, Provider | None]]] = {}
         for run in filter(lambda run: is_unfinished(opened, run), chosen):
             provider = _system(opened, run, model, base_url, pacing)
@@ -128,7 +130,7 @@ def has_empty_slots(store: Store, run: Run) -> bool:
 def _latest_unfinished(store: Store) -> list[Run]:
     every = store.runs.all()
     if not every:
-        raise InputError(f"The store {store.database.folder} has no runs. --store names another.")
+        raise InputError(f"The store {store.database.name} has no runs. --store names another.")
     unfinished = [run for run in every if is_unfinished(store, run)]
     if not unfinished:
         _log.warning("Every run is finished, so there is nothing to resume.")

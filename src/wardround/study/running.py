@@ -67,6 +67,7 @@ def run(
     retries: int | None = None,
     timeout: float | None = None,
     max_cost: float | None = None,
+    cluster: str | None = None,
     store: StorePath = None,
     on_progress: OnProgress | None = None,
     **shared: Unpack[SharedSettings],
@@ -76,7 +77,9 @@ def run(
     Bad input raises `InputError` before any call. A run that stops part-way, for a wrong key or
     Ctrl-C alike, returns with `status == "incomplete"` and `stopped_by`, and can be resumed.
     """
-    pacing = planning.paced(planning.DEFAULT_PACING, concurrency, retries, timeout, max_cost)
+    pacing = planning.paced(
+        planning.DEFAULT_PACING, concurrency, retries, timeout, max_cost, cluster
+    )
     planning.check_seed(seed)
     planning.check_confidence(confidence, repeats)
     if confidence == "logprobs":
@@ -123,6 +126,7 @@ def rerun(
     systems: str | os.PathLike[str] | None = None,
     concurrency: int | None = None,
     max_cost: float | None = None,
+    cluster: str | None = None,
     store: StorePath = None,
     on_progress: OnProgress | None = None,
     **shared: Unpack[SharedSettings],
@@ -152,7 +156,7 @@ def rerun(
             if model
             else [restored(with_changes(system_now(opened, first, None), shared))]
         )
-        pacing = planning.paced(plan.pacing, concurrency, None, None, max_cost)
+        pacing = planning.paced(plan.pacing, concurrency, None, None, max_cost, cluster)
         labelled = opened.read_set(opened.sets.get(plan.case_set))
         planning.check_work(providers, labelled, failed, plan.repeats)
         keys = opened.read_set(opened.sets.get(first.grading.key_set))

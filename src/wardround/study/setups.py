@@ -9,13 +9,13 @@ import msgspec
 from msgspec.structs import replace
 
 from wardround.answer_key.labelled import LabelledSet
-from wardround.core import plugins
 from wardround.core.case import Case, Preset, Question
 from wardround.core.contracts import Environment, Props, Provider
 from wardround.core.errors import InputError, counted
 from wardround.core.messages import transcript
 from wardround.core.run import Interface, ProtocolName, RunPlan, Setup
 from wardround.environments.question import prompt_text
+from wardround.executors.playing import built, turns_allowed
 from wardround.study.references import Reference
 from wardround.study.staging import Cast, Consult, stage
 from wardround.study.systems import SystemsFile
@@ -70,13 +70,7 @@ def _for_an_agent(
 
 
 def environment_for(case: Case, setup: Setup | None, props: Props | None = None) -> Environment:
-    kind = plugins.load("environments", case.environment)
-    built: Environment = kind(case.world, setup, props or Props()) if setup else kind(case.world)
-    return built
-
-
-def turns_allowed(environment: Environment, plan: RunPlan) -> int:
-    return int(getattr(environment, "max_turns", plan.max_turns))
+    return built(case.environment, case.world, setup, props)
 
 
 def plan_for(provider: Provider, template: RunPlan, labelled: LabelledSet) -> RunPlan:
@@ -100,8 +94,10 @@ def plan_for(provider: Provider, template: RunPlan, labelled: LabelledSet) -> Ru
         raise InputError("An agent's confidence comes from repeats alone. Leave --confidence out.")
     usual = "tools" if plan.setup.interface == "outside" else plan.setup.interface
     setup = replace(plan.setup, interface=provider.interface or usual)
-    built = environments(labelled, plan.positions, setup)
-    return replace(plan, setup=setup, max_turns=max(turns_allowed(each, plan) for each in built))
+    every = environments(labelled, plan.positions, setup)
+    return replace(
+        plan, setup=setup, max_turns=max(turns_allowed(e, plan.max_turns) for e in every)
+    )
 
 
 def _on_training(provider: Provider, plan: RunPlan, labelled: LabelledSet) -> Iterator[str]:

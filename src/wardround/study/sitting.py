@@ -7,7 +7,8 @@ import platform
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, nullcontext
+from functools import partial
 from importlib.metadata import version
 
 from wardround.core.contracts import Provider
@@ -17,7 +18,8 @@ from wardround.core.run import Halt, Pacing, Run, Sitting
 from wardround.rollout.budget import Budget
 from wardround.store.store import Store
 from wardround.store.writer import Writer
-from wardround.study.job import Job, Progress
+from wardround.study.clusters import new_crew
+from wardround.study.job import Job, Progress, cause_of
 from wardround.study.judge_job import JudgeJob
 from wardround.study.players import Players
 from wardround.study.staging import Cast
@@ -46,13 +48,16 @@ def sit(
         writer = Writer(store.database)
         players = Players(store, cast or {}, pacing, budget, writer)
         stages: list[list[Task]] = [[]]
+        crew = new_crew() if pacing.cluster else None
         for run, provider in work:
             if provider:
-                stages[0].append(Job(store, run, provider, pacing, budget, writer, players))
+                stages[0].append(Job(store, run, provider, pacing, budget, writer, players, crew))
                 store.runs.add_event(run.plan.id, _sitting(pacing, provider))
         if judges:
-            stages.append([JudgeJob(store, [r for r, _ in work], judges, pacing, budget, writer)])
-        _watch(stages, writer, players, on_progress)
+            runs = [run for run, _ in work]
+            stages.append([JudgeJob(store, runs, judges, pacing, budget, writer, crew)])
+        gathering = partial(crew.at, pacing.cluster) if crew and pacing.cluster else None
+        _watch(stages, writer, players, on_progress, gathering)
         jobs = [job for stage in reversed(stages) for job in stage]
         causes = {run_id: job.cause for job in jobs if job.cause for run_id in job.run_ids}
         try:
@@ -68,14 +73,23 @@ def _watch(
     writer: Writer,
     players: Players,
     on_progress: OnProgress | None,
+    gather_crew: Callable[[Callable[[], bool]], AbstractAsyncContextManager[None]] | None,
 ) -> None:
     """The loop gets a thread of its own: a notebook has one here already, and Ctrl-C lands here."""
     interrupted, insisted = threading.Event(), threading.Event()
 
     async def fill() -> None:
-        for jobs in stages:
-            await _fill(jobs, writer, interrupted, insisted)
-            await players.close()
+        async with AsyncExitStack() as held:
+            try:
+                if gather_crew:
+                    await held.enter_async_context(gather_crew(lambda: not interrupted.is_set()))
+            except Exception as error:
+                cause = cause_of(error)
+                for job in (job for jobs in stages for job in jobs):
+                    job.stop(cause)
+            for jobs in stages:
+                await _fill(jobs, writer, interrupted, insisted)
+                await players.close()
 
     with ThreadPoolExecutor(1) as thread:
         filling = thread.submit(asyncio.run, fill())

@@ -5,12 +5,11 @@ import os
 import socket
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib import resources
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-import filelock
 from aiohttp import web
 
 from wardround.core.errors import InputError
@@ -112,17 +111,10 @@ async def _start(runner: web.AppRunner, door: socket.socket) -> None:
     await web.SockSite(runner, door).start()
 
 
-@contextmanager
-def _alone_on(store: Store) -> Iterator[None]:
+def _alone_on(store: Store) -> AbstractContextManager[object]:
     """Two servers would hand out the same items."""
-    try:
-        held = filelock.FileLock(store.database.folder / "locks" / "serve").acquire(timeout=1)
-    except filelock.Timeout:
-        raise InputError(
-            "This store is being served already. Use that server, or stop it."
-        ) from None
-    with held:
-        yield
+    said = "This store is being served already. Use that server, or stop it."
+    return store.database.lock("serve", 1, said)
 
 
 def _listening(host: str, port: int) -> socket.socket:

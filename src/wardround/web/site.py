@@ -25,7 +25,7 @@ BY_TOKEN = "token"
 
 class Site:
     def __init__(self, store: Store, url: str) -> None:
-        self.store, self.url, self.place = store, url, store.database.folder
+        self.store, self.url, self.place = store, url, store.database.backend.place
         self.accounts, self.board = Accounts(store), Board(store)
         self.desk, self.flags = Desk(store), Flags(store)
         self.hander, self.limits = Hander(self.board), Limits()

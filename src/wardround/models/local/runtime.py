@@ -69,6 +69,7 @@ class Local(ChatCompletions):
     has_grammars = True
     billed = False
     exclusive = True
+    portable = False
     _server: Any = None
     _last: Sequence[Message] = ()
 

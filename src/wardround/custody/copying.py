@@ -1,0 +1,105 @@
+"""A whole store, copied from a folder to PostgreSQL or back."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import sqlalchemy as sql
+
+from wardround.core.errors import InputError
+from wardround.core.folders import write_whole
+from wardround.custody import log
+from wardround.store import schema
+from wardround.store.database import PAGE, Batch
+from wardround.store.postgres import PLACES
+from wardround.store.sqlite import FILE_NAME
+from wardround.store.store import Store, StorePath
+from wardround.store.vaults import MARK, vaults_in
+
+MEDIA = "*/[0-9a-f]*"
+_TABLES = [each for each in schema.metadata.sorted_tables if each is not schema.store_format]
+
+
+class Copied(msgspec.Struct, frozen=True):
+    to: str
+    rows: int
+    media: int
+    hidden_sets: int
+
+
+def copy_store(to: str | os.PathLike[str], *, store: StorePath = None) -> Copied:
+    """As it was at one moment, into an empty store. The first is left as it is."""
+    if not os.fspath(to):
+        raise InputError("Name the new store: a folder, or a postgresql:// address.")
+    with Store(store) as source:
+        source.check_exists()
+        with Store(to, create=True) as target, log.lock_on(source):
+            if any(target.database.read(_all_of(table).limit(1)) for table in _TABLES):
+                raise InputError(f"{target.database.name} holds a store. Copy into an empty one.")
+            log.record(source, "", "copy", "the store")
+            return copied(source, target)
+
+
+def copied(source: Store, target: Store) -> Copied:
+    """The rows go last and together, so a copy that was cut off is empty, and can be redone."""
+    old, new, rows = source.database, target.database, 0
+    with old.reporting_faults(), old.backend.engine.connect() as connection:
+        connection.exec_driver_sql(old.backend.snapshot)
+        connection.execute(schema.store_format.select()).all()  # This fixes the moment.
+        media, hidden = _copy_media(old.media, new.media), vaults_in(source.journal)
+        for name in hidden:
+            _copy_hidden(old.folder / "hidden" / name, new.folder / "hidden" / name)
+        if (entries := old.folder / log.FILE_NAME).exists():
+            write_whole(new.folder / log.FILE_NAME, entries.read_bytes())
+
+        def batches() -> Iterator[Batch]:
+            nonlocal rows
+            for table in _TABLES:
+                with old.reporting_faults():
+                    for batch in _pages_of(connection, table):
+                        rows += len(batch.rows[table])
+                        yield batch
+
+        new.write(batches())
+    return Copied(new.name, rows, media, len(hidden))
+
+
+def copy_sqlite(file: Path, to: Path) -> None:
+    with closing(sqlite3.connect(file)) as live, closing(sqlite3.connect(to)) as still:
+        live.backup(still)
+
+
+def _all_of(table: sql.Table) -> sql.Select[tuple[object]]:
+    return sql.select(table).where(table.c.kind != PLACES if "kind" in table.c else sql.true())
+
+
+def _pages_of(connection: sql.Connection, table: sql.Table) -> Iterator[Batch]:
+    """Serial numbers are given anew, in the same order."""
+    query = rest = _all_of(table).order_by(*table.primary_key).limit(PAGE)
+    while page := connection.execute(rest).mappings().all():
+        batch = Batch()
+        for row in page:
+            batch.rows.setdefault(table, []).append({n: row[n] for n in row if n != "serial"})
+        yield batch
+        last = sql.tuple_(*(page[-1][column.name] for column in table.primary_key))
+        rest = query.where(sql.tuple_(*table.primary_key) > last)
+
+
+def _copy_media(old: Path, new: Path) -> int:
+    files = list(old.glob(MEDIA))
+    for file in files:
+        if not (copy := new / file.parent.name / file.name).exists():
+            write_whole(copy, file.read_bytes())
+    return len(files)
+
+
+def _copy_hidden(old: Path, new: Path) -> None:
+    """It stays an encrypted SQLite file, whatever holds the open store."""
+    new.mkdir(mode=0o700, parents=True, exist_ok=True)
+    shutil.copyfile(old / MARK, new / MARK)
+    copy_sqlite(old / FILE_NAME, new / FILE_NAME)
+    _copy_media(old / "media", new / "media")

@@ -1,0 +1,1 @@
+"""Playing episodes, here or on the workers of a Dask cluster."""

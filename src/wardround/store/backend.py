@@ -1,0 +1,71 @@
+"""What SQLite and PostgreSQL do differently."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import ClassVar
+
+import sqlalchemy as sql
+
+WAIT_SECONDS = 120
+
+
+class Taken(Exception):
+    """Another command holds that lock."""
+
+
+class Backend(ABC):
+    """Its connections are in no transaction until one is begun."""
+
+    parameter: ClassVar[str]
+    """What stands for a value in a statement."""
+    snapshot: ClassVar[str]
+    """Begins a transaction that sees one moment."""
+    name: str
+    """For messages, so with no password."""
+    place: str | Path
+    """Opens it again."""
+    engine: sql.Engine
+    fault: type[Exception]
+    """The base of its driver's errors."""
+
+    @property
+    @abstractmethod
+    def folder(self) -> Path:
+        """Holds the hidden sets and the log of access."""
+
+    @property
+    def media(self) -> Path:
+        return self.folder / "media"
+
+    @abstractmethod
+    def may_exist(self) -> bool: ...
+
+    @abstractmethod
+    def preparing(self) -> AbstractContextManager[sql.Connection]:
+        """For the one command that may look at the format, and change it."""
+
+    @abstractmethod
+    def begin(self, connection: sql.Connection, in_order: bool = True) -> None:
+        """With `in_order`, no serial number appears before a lower one."""
+
+    def before_creation(self, connection: sql.Connection) -> None:  # noqa: B027
+        """Outside the transaction that makes the tables."""
+
+    def after_creation(self, connection: sql.Connection) -> None:  # noqa: B027
+        """Inside it."""
+
+    @abstractmethod
+    def lock(self, name: str, seconds: float) -> AbstractContextManager[object]:
+        """Taken at once. It is dropped when the process dies, however it dies."""
+
+    @abstractmethod
+    def rewrite(self, statements: Iterable[sql.Executable]) -> None: ...
+
+    @abstractmethod
+    def check_pages(self) -> None: ...
+
+    @abstractmethod
+    def advice(self, error: BaseException) -> str:
+        """The cause and the fix, with no text of any row."""

@@ -1,0 +1,20 @@
+"""Alembic's revisions, for both databases. Each is named for the format that it leads to."""
+
+from pathlib import Path
+
+import sqlalchemy as sql
+
+from wardround.store import schema
+
+
+def upgrade(connection: sql.Connection, version: int) -> None:
+    """Inside the caller's transaction. The table store_format stands for Alembic's own."""
+    from alembic.migration import MigrationContext
+    from alembic.operations import Operations
+    from alembic.script import ScriptDirectory
+
+    scripts = list(ScriptDirectory(str(Path(__file__).parent)).walk_revisions())
+    with Operations.context(MigrationContext.configure(connection)):
+        for script in (each for each in reversed(scripts) if int(each.revision) > version):
+            script.module.upgrade()
+            connection.execute(schema.store_format.insert().values(version=int(script.revision)))
