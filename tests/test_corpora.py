@@ -1,6 +1,7 @@
 """Corpora, and the guards against leaks. None of it needs PyTorch."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import clinic
@@ -149,3 +150,36 @@ def test_a_hidden_set_is_compared_under_a_grant(monkeypatch):
     with pytest.raises(InputError, match="hidden set final: the same patient in 1"):
         exported(sheet)
     assert '"compare"' in Path(".wardround/access.log").read_text()
+
+
+def test_a_test_set_stays_guarded_when_another_takes_its_name():
+    wardround.run(tiny.distinct(4, split="test"), "baseline/nothing")
+    with pytest.raises(InputError, match="the same case in 4"):
+        exported(tiny.distinct(4))
+
+
+@pytest.mark.parametrize(
+    ("name", "split", "is_refused"),
+    [
+        ("test.csv", "", True),
+        ("a_test_not_for_training.csv", "", True),
+        ("a.csv", "validation", True),
+        ("blood_test.csv", "train", False),
+        ("latest.csv", "", False),
+    ],
+)
+def test_a_split_or_else_a_whole_word_of_the_files_name_decides(name, split, is_refused):
+    with pytest.raises(InputError, match="for testing") if is_refused else nullcontext():
+        assert exported(tiny.distinct(2, name, split=split)).samples == 2
+
+
+def test_a_stock_line_neither_hides_a_twin_nor_makes_one():
+    def worded(n, *, edit=""):
+        own = " ".join(f"w{n}x{at}" for at in range(30)).replace(f"w{n}x9", f"w{n}x9{edit}")
+        return " ".join(f"stock{at}" for at in range(60)) + f"\n{own}"
+
+    sheet = tiny.distinct(30, question=worded)
+    with pytest.raises(InputError, match="a near-duplicate in 1"):
+        exported(sheet, held_out=tiny.distinct(1, "held.csv", question=worded(3, edit="y")))
+    others = tiny.distinct(30, "held.csv", question=lambda n: worded(100 + n))
+    assert exported(sheet, held_out=others).samples == 30

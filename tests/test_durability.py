@@ -2,6 +2,7 @@
 
 import signal
 import sqlite3
+import threading
 from collections import Counter
 from contextlib import closing
 
@@ -94,3 +95,16 @@ def test_a_newer_or_altered_store_is_refused_and_never_misread(statement, messag
         database.execute(statement)
     with pytest.raises(wardround.StoreError, match=message):
         wardround.runs()
+
+
+def test_more_calls_may_be_in_flight_than_the_shell_allows_open_files(server):
+    resource, together = pytest.importorskip("resource"), threading.Barrier(100, timeout=60)
+    server.respond = lambda request: (together.wait(), chat("Answer: A"))[1]
+    low = (64, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+
+    done = command(
+        *("run", questions(100), "-m", "openai/m", "--concurrency", 100, "--retries", 0),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, low),
+    )
+
+    assert (done.returncode, len(server.requests)) == (0, 100)

@@ -36,9 +36,18 @@ def test_among_right_ones_consistency_raises_it_and_cost_lowers_it(less, more, o
         ((f"If the ratio is admitted, I cite it.\n{MEASURE}", CITES), {}, 1.4 / 1.5, None),
         (("Answer: A",), {"needs": "none"}, 1, None),
         ((MEASURE, CITES), {"answer": "B"}, 0, "wrong"),
-        ((MEASURE, "Answer: A"), {}, 0.9 / 1.5, "never cited"),
-        (("Answer: A",), {}, 1 / 1.5, "never asked for"),
-        ((f"The CTR is 0.91.\n{MEASURE}", CITES), {}, 1.15 / 1.5, "no tool had given"),
+        ((MEASURE, "Answer: A"), {}, 1.15 / 1.5, "never cited"),
+        (("Answer: A",), {}, 1.125 / 1.5, "never asked for"),
+        (("The CTR is 0.91.\nAnswer: A",), {}, (1 + 0.5 / 16) / 1.5, "no tool had given"),
+        (
+            (MEASURE, "The CTR is 0.91. " + "The CTR is {n}. " * 9 + CITES),
+            {},
+            1.025 / 1.5,
+            "no tool had given",
+        ),
+        ((f"The ratio is above the limit.\n{MEASURE}", CITES), {}, 1.15 / 1.5, "before its call"),
+        ((MEASURE, "The ratio was admitted.\nAnswer: A"), {"view": "AP"}, 1.15 / 1.5, "never gave"),
+        ((f"The CTR is 0.91.\n{MEASURE}", CITES), {}, 1.025 / 1.5, "no tool had given"),
         ((f"The ratio was admitted.\n{MEASURE}", CITES), {}, 1.15 / 1.5, "before its call"),
         ((f"Answer: A\n{MEASURE}", CITES), {}, 1.15 / 1.5, "answer before"),
     ],
@@ -58,6 +67,15 @@ def test_a_number_that_the_gate_rejected_is_no_example():
     ungated = wardround.ReadOptions(tools="ungated")
     run, _ = films.read(MEASURE, CITES, row={"view": "AP"}, interface="text", reading=ungated)
 
-    assert run.metrics["reward"].value == pytest.approx(0.9 / 1.5)
+    assert run.metrics["reward"].value == pytest.approx(1.025 / 1.5)
     with pytest.raises(wardround.InputError, match="not admitted"):
         wardround.export_corpus(run.id, "corpus")
+
+
+@pytest.mark.parametrize(("end", "relied"), [("is set aside", 0), ("yet shows a large heart", 1)])
+def test_a_number_may_be_named_in_setting_it_aside(end, relied):
+    ungated = wardround.ReadOptions(tools="ungated")
+    said = f"The ratio of {{n}} is not valid on an AP film, and {end}.\nAnswer: A"
+    run, _ = films.read(MEASURE, said, row={"view": "AP"}, interface="text", reading=ungated)
+
+    assert run.metrics["cites_rejected"].value == relied

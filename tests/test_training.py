@@ -165,6 +165,8 @@ def test_an_adapter_is_a_system_and_remembers_both_stages():
     assert (base.score.value, tuned.score.value, second.cases) == (0, 1, 12)
     (told,) = (each for each in tuned.caveats if each.startswith("Trained on"))
     assert "5 of these 6" in told and "the same patient in 1, the same case in 4" in told
+    assert told in str(wardround.compare(tuned.id, base.id).caveats)
+    assert wardround.gate(tuned.id, "score>=0.1").verdict == "inconclusive"
     with pytest.raises(InputError, match="shares 8 cases"):
         wardround.train_grpo(more, "sft", "other", held_out="cases.csv")
 
@@ -244,3 +246,29 @@ def test_a_model_that_cannot_see_says_so():
         wardround.run(films.sheet(), "hf/tiny")
     (run,) = wardround.run(films.sheet(), "hf/tiny?omit_images=true", max_tokens=2)
     assert "Images were left out: it read only text." in run.caveats
+
+
+def test_one_step_is_a_real_step_and_one_that_teaches_nothing_is_told(caplog):
+    (point,) = wardround.train_sft(tiny.corpus(), "tiny", "sft").curve
+    unreachable = tiny.distinct(4, "far.csv", start=50, A="", B="", answer="far")
+    with pytest.raises(InputError, match="Lower --max-tokens"):
+        wardround.train_grpo(unreachable, "sft", "grpo", max_tokens=5000)
+
+    wardround.train_grpo(unreachable, "sft", "grpo", steps=1, **QUICK)
+
+    assert point["learning_rate"] == 5e-4 and "Nothing was learnt" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        ("tiny/model.safetensors", "has other weights"),
+        ("sft/adapter_model.safetensors", "Cannot load"),
+        ("sft/adapter_config.json", "damaged"),
+    ],
+)
+def test_a_changed_base_or_a_damaged_adapter_is_refused(file, cause):
+    wardround.train_sft(tiny.corpus(), "tiny", "sft")
+    Path(file).write_text("{")
+    with pytest.raises(InputError, match=cause):
+        wardround.train_sft("corpus", "sft", "more")

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -43,10 +43,13 @@ def learnt_from(
     own, info = Material(labelled._replace(entries=entries), read_media), labelled.info
     if not own.cases:
         return Learnt()
-    signatures = duplicates.signatures_of(without_boilerplate(own.texts)).astype("<u4")
+    bare = without_boilerplate(own.texts)
+    signatures = wholes = duplicates.signatures_of(bare).astype("<u4")
+    if bare != own.texts:
+        wholes = duplicates.signatures_of(own.texts).astype("<u4")
     sides = {n: np.packbits(_planes(len(e)) @ e > 0).tobytes() for n, e in own.structures.items()}
     prints = []
-    for case, text, signature in zip(own.cases, own.texts, signatures, strict=True):
+    for case, text, signature, whole in zip(own.cases, own.texts, signatures, wholes, strict=True):
         owners = {"patient": case.lineage.patient, "visit": case.lineage.visit}
         media = media_of(case)
         prints.append(
@@ -58,31 +61,44 @@ def learnt_from(
                 _short(media, case.world.get("patient")),
                 b"" if media else signature.tobytes(),
                 tuple(sides[name] for name in media if name in sides),
+                b"" if media or (whole == signature).all() else whole.tobytes(),
             )
         )
     return Learnt((Origin(info.name, info.digest, info.preset.licence, len(prints)),), (*prints,))
 
 
-def _bands(own: Print) -> Iterator[tuple[str, int, bytes]]:
-    starts = range(0, len(own.signature), _BAND_BYTES)
-    return ((own.scope, at, own.signature[at : at + _BAND_BYTES]) for at in starts)
+class _Texts:
+    """Signatures, each within its scope."""
+
+    def __init__(self, signatures: Iterable[tuple[str, bytes]]) -> None:
+        self._by_band = defaultdict[object, set[bytes]](set)
+        for scope, each in signatures:
+            for band in self._bands(scope, each):
+                self._by_band[band].add(each)
+
+    @staticmethod
+    def _bands(scope: str, own: bytes) -> Iterator[tuple[str, int, bytes]]:
+        return ((scope, at, own[at : at + _BAND_BYTES]) for at in range(0, len(own), _BAND_BYTES))
+
+    def has_one_like(self, scope: str, own: bytes) -> bool:
+        met = {other for band in self._bands(scope, own) for other in self._by_band.get(band, ())}
+        signature = np.frombuffer(own, "<u4")
+        return any((np.frombuffer(e, "<u4") == signature).mean() >= duplicates.ALIKE for e in met)
 
 
 def shared(ours: Sequence[Print], theirs: Sequence[Print]) -> list[str]:
     """For each of ours that is among theirs, or tied to one of them: how."""
     wordings = {each.wording for each in theirs}
     owners = {name for each in theirs for name in (*each.owners, *each.media)}
-    bands = defaultdict[object, set[bytes]](set)
-    for each in theirs:
-        for band in _bands(each):
-            bands[band].add(each.signature)
+    texts = _Texts((each.scope, each.signature) for each in theirs)
+    wholes = _Texts((each.scope, each.whole) for each in theirs)
     known = b"".join({picture for each in theirs for picture in each.pictures})
     pictures = np.frombuffer(known, np.uint8).reshape(-1, _BITS // 8)
 
     def has_a_twin(own: Print) -> bool:
-        met = {other for band in _bands(own) for other in bands.get(band, ())}
-        signature = np.frombuffer(own.signature, "<u4")
-        if any((np.frombuffer(e, "<u4") == signature).mean() >= duplicates.ALIKE for e in met):
+        # Two wholes are never compared, since their stock lines alone could make them alike.
+        pairs = ((texts, own.signature), (texts, own.whole), (wholes, own.signature))
+        if any(among.has_one_like(own.scope, each) for among, each in pairs):
             return True
         # With its greys inverted, a picture differs in nearly every bit.
         apart = (np.bitwise_count(pictures ^ np.frombuffer(e, np.uint8)) for e in own.pictures)

@@ -23,6 +23,8 @@ class Print(Record, frozen=True):
     """Texts are alike only where they are about the same media or chart."""
     signature: bytes = b""
     pictures: tuple[bytes, ...] = ()
+    whole: bytes = b""
+    """The signature with its set's stock lines, which a smaller set would not know as such."""
 
 
 class Origin(Record, frozen=True):

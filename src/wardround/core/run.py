@@ -10,6 +10,7 @@ from wardround.core.system import System
 ProtocolName = Literal["strict", "published"]
 Interface = Literal["tools", "text", "outside"]
 """`outside` is a vendor's own agent, which sends its requests over HTTP."""
+TRAINED_ON = "Trained on:"
 IMPORTED = "imported"
 """The provider, and at first the grader, of a run that came from another tool's log."""
 ConfidenceSource = Literal["stated", "logprobs", "repeats"]
@@ -71,6 +72,11 @@ class RunPlan(Record, frozen=True):
     """Of an environment with several turns, which is given it beside each world."""
     is_emptied: bool = False
     """All its cases were erased. Its one position holds a blank, which is never played."""
+
+    @property
+    def trained_on(self) -> str | None:
+        """The caveat, if its system learnt from some of these cases."""
+        return next((each for each in self.caveats if each.startswith(TRAINED_ON)), None)
 
     @property
     def episodes(self) -> int:

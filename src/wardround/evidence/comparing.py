@@ -154,6 +154,7 @@ def _compared(pair: Pair, metric: str) -> Comparison:
         caveats.append(f"The runs were graded against other keys in {counted(other_keys, 'case')}.")
     caveats += filter(None, [pair.graded_unlike])
     caveats += dict.fromkeys(filter(None, (e.doubt(metric) for e in (pair.first, pair.second))))
+    caveats += [f"{e.label}. {said}" for e in sides if (said := e.run.plan.trained_on)]
     if any(side.run.plan.rerun_of for side in sides):
         caveats.append("These cases were chosen for having failed, which favours the rerun.")
     return Comparison(

@@ -228,6 +228,8 @@ def terms_of_run(store: Store, measures: Measures, looks: int, accept_judge: boo
         _log.warning("Only its study can accept this run's judge, so --accept-judge does nothing.")
     if run.plan.rerun_of:
         terms = terms.holding("These cases were chosen for having failed.")
+    if run.plan.trained_on:
+        terms = terms.holding("The system was trained on some of these cases.")
     return terms._replace(looks=max(looks, terms.looks))
 
 

@@ -38,7 +38,13 @@ def _plain(value: Any, path: Path, left: list[int]) -> Any:
     if left[0] < 0:
         raise InputError(f"{path} has more than {limits.YAML_VALUES:,} values. Shorten it.")
     if isinstance(value, dict):
-        return {str(k): _plain(each, path, left) for k, each in value.items() if each is not None}
+        own = ((str(name), each) for name, each in value.items() if each is not None)
+        return {_plain(name, path, left): _plain(each, path, left) for name, each in own}
+    if isinstance(value, str):
+        try:  # A pair of escapes, as JSON writes an emoji, is one character.
+            return value.encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeError:
+            raise InputError(f"{path} holds half of a \\u surrogate pair. Correct it.") from None
     if isinstance(value, list):
         return [_plain(each, path, left) for each in value]
     return value.isoformat() if isinstance(value, datetime.date) else value

@@ -7,6 +7,7 @@ import os
 import urllib.request
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
@@ -23,6 +24,7 @@ from wardround.models.failures import WireError, find_error, settle
 from wardround.models.secrets import Secrets, check_address, refuse_written_secrets
 
 CONNECT_SECONDS = 4.0
+_MOST_FILES = 24_576
 MAX_RESPONSE_BYTES = 32 * 2**20
 SAMPLING = frozenset({"temperature", "top_p", "max_tokens", "reasoning_effort"})
 CONNECTION = frozenset({"base_url", "key_env", "headers", "price"})
@@ -103,6 +105,7 @@ class Endpoint(Provider):
         self.connect(self._address(), self._headers())
 
     def connect(self, address: str, headers: dict[str, str]) -> None:
+        _allow_many_sockets()
         self.recorded_url = address
         self._url = self.secrets.fill(address)
         self._session = aiohttp.ClientSession(
@@ -279,6 +282,17 @@ def _json_or_text(text: str) -> Any:
         return msgspec.json.decode(mended)
     except (ValueError, RecursionError, msgspec.DecodeError):
         return text
+
+
+def _allow_many_sockets() -> None:
+    """Each call in flight is an open file, and a shell often allows only 256 or 1,024."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        most = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
+        if 0 <= soft < most:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 def _proxy_for(url: str) -> str | None:

@@ -13,7 +13,7 @@ from wardround.core.case import Case, Preset, Question
 from wardround.core.contracts import Environment, Props, Provider
 from wardround.core.errors import InputError, counted
 from wardround.core.messages import transcript
-from wardround.core.run import Interface, ProtocolName, RunPlan, Setup
+from wardround.core.run import TRAINED_ON, Interface, ProtocolName, RunPlan, Setup
 from wardround.environments.question import prompt_text
 from wardround.executors.playing import built, turns_allowed
 from wardround.study.references import Reference
@@ -108,7 +108,7 @@ def _on_training(provider: Provider, plan: RunPlan, labelled: LabelledSet) -> It
     own = prints.learnt_from(labelled, plan.positions).prints
     if ways := prints.shared(own, learnt.prints):
         yield (
-            f"Trained on: {len(ways):,} of these {counted(len(own), 'case')} are in its training "
+            f"{TRAINED_ON} {len(ways):,} of these {counted(len(own), 'case')} are in its training "
             f"data, or tied to it ({prints.told(ways)}). This is no estimate for new cases."
         )
 

@@ -13,16 +13,11 @@ from wardround.study.running import run
 from wardround.study.selection import select
 from wardround.study.sitting import OnProgress
 from wardround.study.systems import SystemLike
-from wardround.training.exporting import Exported, Gathering, check_is_new
+from wardround.training.exporting import AS_A_REPORT, Exported, Gathering, check_is_new
 from wardround.training.leaks import HeldOut, check_leaks, to_learn
 
 _log = logging.getLogger("wardround")
 _MOST_RUNS, _MOST_REPEATS = 4, 100
-_AS_A_REPORT = (
-    "Write as a radiologist does. Before a tool, give your plan in one line. At the end give "
-    "Findings, then Impression, then the answer. Mention no result before a tool has given it, "
-    "cite only admitted measurements, and say so when you set one aside."
-)
 
 
 def build_corpus(
@@ -65,7 +60,7 @@ def build_corpus(
                 repeats=repeats,
                 seed=seed + number,
                 interface="text",
-                system_prompt=_AS_A_REPORT if teacher else None,
+                system_prompt=AS_A_REPORT if teacher else None,
                 max_cost=max_cost,
                 systems=systems,
                 store=store,
@@ -78,7 +73,7 @@ def build_corpus(
                     f"resume {done.id}` finishes it, and `wardround train export {ids} -o "
                     f"{folder}` then writes the corpus."
                 )
-            found.add(opened.runs.get(done.id), keeps_its_prompt=False)
+            found.add(opened.runs.get(done.id))
             rate = 0.8 * (len(found) - before) / done.episodes
             max_cost = max_cost and max_cost - (done.cost_usd or 0)
             if len(found) >= wanted or not rate or (max_cost is not None and max_cost <= 0):

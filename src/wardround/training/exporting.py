@@ -25,6 +25,13 @@ from wardround.study.scored import Scored, read_episodes
 from wardround.training import samples
 from wardround.training.leaks import HeldOut, check_leaks, to_learn
 
+AS_A_REPORT = (
+    "Write as a radiologist does. Before a tool, give your plan in one line. At the end give "
+    "Findings, then Impression, then the answer. Mention no result before a tool has given it, "
+    "cite only admitted measurements, and say so when you set one aside."
+)
+"""A teacher's prompt, which no sample keeps."""
+
 
 class Exported(msgspec.Struct, frozen=True):
     path: str
@@ -67,12 +74,12 @@ class Gathering:
     def __len__(self) -> int:
         return sum(map(len, self._good.values()))
 
-    def add(self, run: Run, keeps_its_prompt: bool = True) -> None:
+    def add(self, run: Run) -> None:
         labelled = self._store.read_set(self._store.sets.get(run.plan.case_set))
         self.learnt |= to_learn(labelled, run.plan.positions)
         self.runs.append(run.plan.id)
         cases = {each.id: each for each in labelled.entries}
-        skipped = bool(run.plan.system.system_prompt and not keeps_its_prompt)
+        skipped = run.plan.system.system_prompt == AS_A_REPORT
         for each in read_episodes(self._store, run):
             if (
                 reward := each.measure(Conditioned(each.case.environment))
@@ -189,11 +196,11 @@ def _fault_of(scored: Scored) -> str:
 def _line(own: _Attempt, other: _Attempt | None = None, **parts: list[samples.Exchange]) -> Json:
     in_parts = bool(own.media or (other and other.media))
     line = own.about | {name: samples.as_chat(each, in_parts) for name, each in parts.items()}
-    shown = (
-        e for each in next(iter(parts.values())) if isinstance(each, Message) for e in each.media
-    )
-    images = [samples.file_of(each) for each in shown if each.kind == "image"]
-    extras = {"images": images, "tools": samples.as_functions(own.tools)}
+    extras: Json = {"tools": samples.as_functions(own.tools)}
+    for name, said in parts.items():
+        shown = (e for each in said if isinstance(each, Message) for e in each.media)
+        field = f"{name}_images" if name in ("chosen", "rejected") else "images"
+        extras[field] = [samples.file_of(each) for each in shown if each.kind == "image"]
     return line | {name: each for name, each in extras.items() if each}
 
 

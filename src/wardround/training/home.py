@@ -1,5 +1,6 @@
 """A training's folder: what it was asked, its checkpoints, and its curves."""
 
+import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -11,14 +12,15 @@ import msgspec
 
 from wardround.core import learning
 from wardround.core.errors import InputError
-from wardround.core.records import canonical
+from wardround.core.records import Json, canonical
 from wardround.files.export import write_sheet, writing
 from wardround.models.hf.checkpoints import ABOUT, ADAPTER, About, about_in
 from wardround.training.curves import Point, drawn
 
 OnStep = Callable[[Point, int], None]
 """Gets each step's figures, and the number of steps in all."""
-_CURVE = "curve.json"
+_CURVE, _LOCK = "curve.json", ".lock"
+_log = logging.getLogger("wardround")
 
 
 class Trained(msgspec.Struct, frozen=True):
@@ -40,16 +42,18 @@ class Home:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """The same command may come back to it. Any other is refused."""
+        """The same command may come back to it. Once it holds weights, any other is refused."""
         with ExitStack() as held:
             if is_first_process():
                 self._check()
-                with writing(self.folder / ABOUT) as scratch:
-                    scratch.write_bytes(msgspec.json.format(canonical(self.about)))
                 try:
-                    held.enter_context(filelock.FileLock(self.folder / ".lock").acquire(timeout=0))
+                    held.enter_context(filelock.FileLock(self.folder / _LOCK).acquire(timeout=0))
                 except filelock.Timeout:
                     raise InputError(f"{self.folder} is being trained now. Wait for it.") from None
+                except OSError as error:
+                    raise InputError(f"Cannot write {self.folder}: {error.strerror}.") from None
+                with writing(self.folder / ABOUT) as scratch:
+                    scratch.write_bytes(msgspec.json.format(canonical(self.about)))
                 with writing(self.folder / learning.FILE_NAME) as scratch:
                     scratch.write_bytes(canonical(self._learnt))
             yield
@@ -59,9 +63,11 @@ class Home:
         if (
             before is None
             and self.folder.exists()
-            and (self.folder.is_file() or any(self.folder.iterdir()))
+            and (self.folder.is_file() or any(e.name != _LOCK for e in self.folder.iterdir()))
         ):
             raise InputError(f"{self.folder} holds something else. Choose another folder.")
+        if not (self.is_finished or self.last_checkpoint()):
+            return
         old, new = (
             msgspec.structs.asdict(e) | e.settings for e in (before or self.about, self.about)
         )
@@ -102,5 +108,16 @@ class Home:
             shutil.rmtree(each)
 
     def trained(self) -> Trained:
-        curve = msgspec.json.decode((self.folder / _CURVE).read_bytes())
+        try:
+            curve = msgspec.json.decode((self.folder / _CURVE).read_bytes(), type=list[Json])
+        except (OSError, msgspec.DecodeError):
+            raise InputError(
+                f"{self.folder} is trained, but its {_CURVE} is absent or damaged. Use it as "
+                f"hf/{self.folder}, or choose another folder."
+            ) from None
+        if not any(each.get("grad_norm") for each in curve):
+            _log.warning(
+                "Nothing was learnt, since the episodes of each case all had the same reward. If "
+                "curve.csv shows them cut off, raise --max-tokens. Otherwise, start from SFT."
+            )
         return Trained(f"hf/{self.folder}", len(curve), len(self._learnt.prints), curve)

@@ -1,6 +1,7 @@
 """Keeping training apart from every case that is meant to test it."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from wardround.answer_key.labelled import LabelledSet
@@ -15,17 +16,22 @@ from wardround.store.vaults import vaults_in
 from wardround.study.case_sets import CasesLike, find_cases
 
 HeldOut = CasesLike | Sequence[CasesLike]
-_FOR_TESTING = ("test", "hidden", "heldout", "holdout")
+_FOR_TESTING = ("test", "hidden", "heldout", "holdout", "valid")
 _FOR_TRAINING = ("train", "development")
+_A_TEST_FILE = re.compile(r"(?<![a-z])(?:test(?:ing|set)?|hidden|h[eo]ld.?out)(?![a-z])")
+_A_TRAINING_FILE = re.compile(r"(?<![a-z])train(?:ing)?(?:set)?(?![a-z])")
 
 
 def is_held_out(case: Case, info: CaseSet) -> bool:
-    """A published benchmark is a test, unless its split or its file is named for training."""
+    """By its split, or else its file's name. Where neither says, a published benchmark is."""
     split = "".join(filter(str.isalpha, case.lineage.split or ""))
-    if info.kind == "hidden" or any(each in split for each in _FOR_TESTING):
+    if info.kind == "hidden" or split == "val" or any(each in split for each in _FOR_TESTING):
         return True
-    is_named = any("train" in each.name.casefold() for each in info.files[:1])
-    return bool(info.preset.subcategory) and not (is_named or split.startswith(_FOR_TRAINING))
+    if split.startswith(_FOR_TRAINING):
+        return False
+    file = "".join(each.name.casefold() for each in info.files[:1])
+    is_published = bool(info.preset.subcategory) and not _A_TRAINING_FILE.search(file)
+    return is_published or bool(_A_TEST_FILE.search(file))
 
 
 def to_learn(labelled: LabelledSet, positions: Sequence[int]) -> Learnt:
@@ -34,7 +40,7 @@ def to_learn(labelled: LabelledSet, positions: Sequence[int]) -> Learnt:
         raise InputError(
             f"{labelled.info.name} has {counted(len(held), 'case')} for testing, which training "
             f"refuses: {listing(held, 3)}. Take its training cases, with --split or from their "
-            "own file."
+            "own file. A split of train overrules a file's name."
         )
     return prints.learnt_from(labelled, positions)
 
@@ -48,7 +54,8 @@ def check_leaks(
             raise InputError(
                 f"The training data shares {counted(len(ways), 'case')} with {name}: "
                 f"{prints.told(ways)}. Nothing was trained. `wardround cases split` divides a set "
-                "without leaks. If two unrelated sets use the same patient ids, change one's."
+                "without leaks. If two unrelated sets use the same patient ids, change one's. An "
+                "earlier version of a set counts too: to retire it, train with a new --store."
             )
 
 
@@ -66,9 +73,8 @@ def _protected(
         named = find_cases(each, None, store)
         yield named.info.name, prints.learnt_from(named, range(len(named.entries)))
     with Store(store) as opened:
-        latest = {each.name: each for each in opened.sets.all() if each.kind != "probe"}
-        for info in latest.values():
-            if not (source and info.digest == source.info.digest):
+        for info in opened.sets.all():
+            if info.kind != "probe" and not (source and info.id == source.info.id):
                 yield _tests_of(opened.read_set(info))
         for name in vaults_in(opened.journal):
             try:

@@ -157,5 +157,6 @@ def _home(
         start.revision,
         start.omit_images,
         settings | {"model": start.fingerprint},
+        start._replace(adapter=None).fingerprint,
     )
     return Home(Path(output), about, learnt)

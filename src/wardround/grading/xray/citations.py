@@ -30,6 +30,11 @@ _A_SIZE_RULE = re.compile(r"(?i)\b(?:than|threshold|limit|cut-?off|up to|at (?:m
 _SURE_BEFORE = re.compile(r"(?i)(?:confidence|certainty|probability)(?: of| is)?\W*$")
 _SURE_AFTER = re.compile(r"(?i) ?(?:confiden|certain|sure|likel|chance)")
 _BY = re.compile(r"(?i)\b(?:by|margin of|difference of)(?: about)? $")
+_DISOWNED = re.compile(
+    r"(?i)\b(?:set aside|not valid|invalid|disregard|left out|ignored"
+    r"|(?:not|cannot) be (?:used|relied))"
+)
+_ALL_THE_SAME = re.compile(r"(?i)\b(?:but|however|(?:al)?though|still|yet|nevertheless|suggest)")
 _RELATIVE = "relative_distance"
 _UNITS = {"mm": 1, "millimet": 1, "cm": 10, "centimet": 10, "%": 0.01, "percent": 0.01, "": 1}
 
@@ -80,7 +85,9 @@ def cited_in(text: str, given: Sequence[Json]) -> Iterator[Citation]:
             basis: Basis = (
                 "admitted" if "admitted" in alike else "rejected" if alike else "invented"
             )
-            yield Citation(number[0].strip(), basis)
+            is_disowned = _DISOWNED.search(sentence) and not _ALL_THE_SAME.search(sentence)
+            if not (basis == "rejected" and is_disowned):
+                yield Citation(number[0].strip(), basis)
 
 
 def _named(text: str) -> list[str]:

@@ -23,6 +23,8 @@ class About(Record, frozen=True):
     revision: str | None
     omit_images: bool
     settings: Json
+    weights: str = ""
+    """The fingerprint of the base."""
 
 
 class Checkpoint(NamedTuple):
@@ -82,6 +84,14 @@ def checkpoint_named(name: str, revision: str | None = None) -> Checkpoint:
         return Checkpoint(str(path), learnt=learnt_in(path))
     if not (path / ADAPTER).exists():
         raise InputError(f"{path} is unfinished. Give its `wardround train` command again.")
+    _read(path / "adapter_config.json", dict)  # Without it, PEFT would look on the hub.
     if (learnt := learnt_in(home)) is None:
         raise InputError(f"{home} has lost its lineage.json. Restore it.")
+    if Path(about.base).is_absolute():
+        is_there = Path(about.base).is_dir()
+        if not is_there or about.weights not in ("", Checkpoint(about.base).fingerprint):
+            raise InputError(
+                f"{path} was trained on {about.base}, which is gone or has other weights now. "
+                f"Write where that model is as the base in its {ABOUT}."
+            )
     return Checkpoint(about.base, about.revision, path, about.omit_images, learnt)

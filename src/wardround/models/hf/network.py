@@ -1,12 +1,14 @@
 """The network itself: loading it, sampling from it, and the chances of its own tokens."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import peft
 import torch
 import transformers
+from safetensors import SafetensorError
 
 from wardround.core.errors import InputError
 from wardround.core.records import Json
@@ -30,6 +32,15 @@ def _precision() -> Any:
     return torch.bfloat16 if is_fast else torch.float32
 
 
+@contextmanager
+def _loading(what: object) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, ImportError, SafetensorError) as error:
+        cause = " ".join(str(error).split())[:300].rstrip(".")
+        raise InputError(f"Cannot load {what}: {cause}. Check that its files are whole.") from None
+
+
 class Network:
     def __init__(self, checkpoint: Checkpoint, rank: int | None = None) -> None:
         """With a `rank` it is to be trained, and gets an adapter if it has none."""
@@ -38,14 +49,11 @@ class Network:
         folder, sees = checkpoint.weights(), checkpoint.can_see
         kind = "AutoModelForImageTextToText" if sees else "AutoModelForCausalLM"
         reader = transformers.AutoProcessor if sees else transformers.AutoTokenizer
-        try:
+        with _loading(checkpoint.base):
             processor = reader.from_pretrained(folder, trust_remote_code=False)
             model = getattr(transformers, kind).from_pretrained(
                 folder, dtype=_precision(), use_safetensors=True, trust_remote_code=False
             )
-        except (OSError, ValueError, ImportError) as error:
-            cause = " ".join(str(error).split())[:300]
-            raise InputError(f"Cannot load {checkpoint.base}: {cause}") from None
         if sees and hasattr(processor.image_processor, "do_image_splitting"):
             processor.image_processor.do_image_splitting = False
         self.encoder, self._image_token = Encoder(processor, checkpoint.omit_images), None
@@ -58,9 +66,10 @@ class Network:
             eos_token_id=sorted(self.ends), pad_token_id=self.encoder.end
         )
         if checkpoint.adapter:
-            model = peft.PeftModel.from_pretrained(
-                model, checkpoint.adapter, is_trainable=bool(rank)
-            )
+            with _loading(checkpoint.adapter):
+                model = peft.PeftModel.from_pretrained(
+                    model, checkpoint.adapter, is_trainable=bool(rank)
+                )
         elif rank:
             lora = peft.LoraConfig(
                 r=rank,

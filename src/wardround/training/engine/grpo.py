@@ -14,6 +14,7 @@ import datasets
 import torch
 import trl
 
+from wardround.core.errors import InputError
 from wardround.core.records import Json, derive_seed
 from wardround.models.hf.checkpoints import Checkpoint
 from wardround.models.hf.network import Network
@@ -61,6 +62,7 @@ class Trainer(trl.GRPOTrainer):
         self._rows = list(range(len(played)))
         for each in played:
             self._log_metric("turns", len(each.episode.replies))
+            self._log_metric("cut_off", each.episode.stop in ("truncated", "context_overflow"))
             if each.score is not None:
                 self._log_metric("score", each.score)
         cuts = [(each, _first_own(each)) for each in self._trails]
@@ -115,7 +117,9 @@ def train(
     save_every: int,
     on_step: OnStep | None,
 ) -> None:
-    own = home.about.settings
+    own, network = home.about.settings, running.network_for(home, start)
+    if own["max_tokens"] >= network.context:
+        raise InputError(f"The model takes {network.context:,} tokens in all. Lower --max-tokens.")
     arguments = trl.GRPOConfig(
         max_steps=own["steps"],
         num_generations=own["group"],
@@ -125,8 +129,6 @@ def train(
         loss_type="dapo",
         scale_rewards="group",
         disable_dropout=True,
-        **running.arguments(home, own["batch"] * own["group"], save_every),
+        **running.arguments(home, own["batch"] * own["group"], own["steps"], save_every),
     )
-    running.run(
-        Trainer(running.network_for(home, start), arena, positions, arguments), home, on_step
-    )
+    running.run(Trainer(network, arena, positions, arguments), home, on_step)

@@ -14,7 +14,7 @@ from wardround.models.hf.network import Network
 from wardround.training.curves import Point
 from wardround.training.home import Home, OnStep
 
-_FIGURES = ("loss", "reward", "score", "turns", "kl", "grad_norm", "learning_rate")
+_FIGURES = ("loss", "reward", "score", "turns", "cut_off", "kl", "grad_norm", "learning_rate")
 
 
 def network_for(home: Home, start: Checkpoint) -> Network:
@@ -22,7 +22,7 @@ def network_for(home: Home, start: Checkpoint) -> Network:
     return Network(start, home.about.settings["rank"])
 
 
-def arguments(home: Home, episodes: int, save_every: int) -> Json:
+def arguments(home: Home, episodes: int, steps: float, save_every: int) -> Json:
     """`episodes` is of one step, over all processes."""
     own, processes = home.about.settings, int(os.environ.get("WORLD_SIZE", "1"))
     return {
@@ -30,7 +30,7 @@ def arguments(home: Home, episodes: int, save_every: int) -> Json:
         "per_device_train_batch_size": own["micro_batch"],
         "gradient_accumulation_steps": episodes // processes // own["micro_batch"],
         "learning_rate": own["learning_rate"],
-        "warmup_steps": 0.05,
+        "warmup_steps": int(0.05 * steps),  # The first has a rate of 0, so a short run has none.
         "seed": own["seed"],
         "save_steps": save_every,
         "save_total_limit": 2,

@@ -43,7 +43,8 @@ def train(
     home: Home, start: Checkpoint, corpus: Corpus, save_every: int, on_step: OnStep | None
 ) -> None:
     own = home.about.settings
+    steps = own["epochs"] * len(corpus.samples) / own["batch"]
     arguments = transformers.TrainingArguments(
-        num_train_epochs=own["epochs"], **running.arguments(home, own["batch"], save_every)
+        num_train_epochs=own["epochs"], **running.arguments(home, own["batch"], steps, save_every)
     )
     running.run(_Trainer(running.network_for(home, start), corpus, arguments), home, on_step)
