@@ -1,11 +1,14 @@
 """A Chat Completions server on a free loopback port. It prints the port.
 
 It always answers B, and as a judge finds every criterion met. Offered tools, it makes seven
-searches and then finishes.
+searches and then finishes. An argument is the seconds that each answer takes.
 """
 
+import asyncio
 import json
+import resource
 import socket
+import sys
 
 from aiohttp import web
 
@@ -20,6 +23,7 @@ def completion(content: str | None, **more: object) -> bytes:
 
 ANSWER = completion("The history and findings fit the second option best.\nANSWER: B")
 VERDICT = completion('{"explanation": "The answer covers this point.", "criteria_met": true}')
+LATENCY = float(sys.argv[1]) if sys.argv[1:] else 0
 calls = 0
 
 
@@ -38,6 +42,8 @@ async def complete(request: web.Request) -> web.Response:
     global calls
     sent = await request.read()
     calls += 1
+    if LATENCY:
+        await asyncio.sleep(LATENCY)
     body = VERDICT if b"criteria_met" in sent else ANSWER
     body = TURNS[sent.count(b'"tool_call_id"')] if b'"tools"' in sent else body
     return web.Response(body=body, content_type="application/json")
@@ -48,8 +54,9 @@ async def count(request: web.Request) -> web.Response:
 
 
 if __name__ == "__main__":
-    listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))
+    listener = socket.create_server(("127.0.0.1", 0), backlog=4096)
     print(listener.getsockname()[1], flush=True)
     app = web.Application()
     app.add_routes([web.post("/v1/chat/completions", complete), web.get("/calls", count)])
-    web.run_app(app, sock=listener, print=None, access_log=None)
+    web.run_app(app, sock=listener, print=None, access_log=None, backlog=4096)

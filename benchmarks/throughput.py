@@ -16,7 +16,8 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,27 @@ VOCABULARY = (
     "patient presents with fever cough chest pain history of hypertension diabetes examination "
     "shows tender abdomen pulse pressure serum sodium creatinine elevated normal weeks treatment"
 )
+HEADER = "| {} | CPU (s) | CPU a call (ms) | Peak memory (MB) | Wall (s) |\n|---|--:|--:|--:|--:|"
+
+
+class Load(NamedTuple):
+    work: str
+    cases: int
+    concurrency: int
+    repeats: int = 1
+    """This and the flags are for wardround alone."""
+    flags: str = ""
+
+
+class Cost(NamedTuple):
+    cpu: float
+    megabytes: float
+    wall: float
+    calls: int
+
+    def row(self, name: str) -> str:
+        each = 1000 * self.cpu / self.calls
+        return f"| {name} | {self.cpu:.1f} | {each:.2f} | {self.megabytes:.0f} | {self.wall:.1f} |"
 
 
 class Tool(NamedTuple):
@@ -94,8 +116,8 @@ WORKLOADS = {
 }
 
 
-def tools(peers: Path, base_url: str, file: Path, concurrency: str, work: str) -> dict[str, Tool]:
-    rubrics = work == "rubrics"
+def tools(peers: Path, base_url: str, file: Path, load: Load) -> dict[str, Tool]:
+    work, concurrency, rubrics = load.work, str(load.concurrency), load.work == "rubrics"
     url = f"{base_url}/chat/completions"
 
     def printed(folder: Path) -> str:
@@ -114,6 +136,7 @@ def tools(peers: Path, base_url: str, file: Path, concurrency: str, work: str) -
         return results["questions"]["exact_match,letter"]
 
     wardround = f"run {file} --model openai/mock --concurrency {concurrency} --json"
+    wardround += f" --repeats {load.repeats} {load.flags}"
     task = f"{os.path.relpath(HERE / 'peers/inspect_task.py', file.parent)}@{work} -T file={file}"
     if work == "agent":
         wardround += " --ehr record.ndjson"
@@ -144,7 +167,18 @@ def tools(peers: Path, base_url: str, file: Path, concurrency: str, work: str) -
     }
 
 
-def measure(name: str, port: str, arguments: argparse.Namespace) -> str:
+@contextmanager
+def mock(latency: float = 0) -> Iterator[str]:
+    """Its port."""
+    command = [sys.executable, str(HERE / "mock_server.py"), str(latency)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
+
+
+def measure(name: str, port: str, load: Load, peers: Path = Path()) -> Cost:
     def calls() -> int:
         with urllib.request.urlopen(f"http://127.0.0.1:{port}/calls") as response:
             return int(response.read())
@@ -153,11 +187,9 @@ def measure(name: str, port: str, arguments: argparse.Namespace) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         file = folder / "questions.jsonl"
-        write, calls_each, _ = WORKLOADS[arguments.work]
-        expected = write(file, arguments.questions)
-        tool = tools(
-            arguments.peers.resolve(), base_url, file, str(arguments.concurrency), arguments.work
-        )[name]
+        write, calls_each, _ = WORKLOADS[load.work]
+        expected = write(file, load.cases)
+        tool = tools(peers.resolve(), base_url, file, load)[name]
         environment = os.environ | {
             "XDG_CACHE_HOME": scratch,
             "HF_HOME": scratch,
@@ -176,12 +208,10 @@ def measure(name: str, port: str, arguments: argparse.Namespace) -> str:
         if status:
             sys.exit(f"{name} failed:\n{(folder / 'stderr').read_text()[-3000:]}")
         made, score = calls() - calls_before, tool.score(folder)
-        if made != arguments.questions * calls_each or abs(score - expected) > 1e-9:
+        if made != load.cases * load.repeats * calls_each or abs(score - expected) > 1e-9:
             sys.exit(f"{name} made {made} calls and scored {score}, where {expected} is right.")
-    cpu = usage.ru_utime + usage.ru_stime
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    each = 1000 * cpu / arguments.questions
-    return f"| {name} | {cpu:.1f} | {each:.2f} | {megabytes:.0f} | {wall:.1f} |"
+    return Cost(usage.ru_utime + usage.ru_stime, megabytes, wall, made)
 
 
 def help_seconds() -> float:
@@ -196,30 +226,23 @@ def help_seconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, default=Path(sys.prefix))
-    parser.add_argument(
-        "--tools",
-    )
+    parser.add_argument("--tools", help="Some of bare, wardround, lm-eval and inspect.")
     for work, what in (("rubrics", "one answer and ten criteria"), ("agent", "eight turns")):
         parser.add_argument(f"--{work}", action="store_const", dest="work", const=work, help=what)
     parser.set_defaults(work="questions")
     parser.add_argument("--questions", type=int)
     parser.add_argument("--concurrency", type=int, default=64)
     arguments = parser.parse_args()
-    arguments.questions = arguments.questions or WORKLOADS[arguments.work][2]
+    work = arguments.work
+    load = Load(work, arguments.questions or WORKLOADS[work][2], arguments.concurrency)
     names = arguments.tools or (
-        "bare,wardround,lm-eval,inspect" if arguments.work == "questions" else "wardround,inspect"
+        "bare,wardround,lm-eval,inspect" if work == "questions" else "wardround,inspect"
     )
     print(f"wardround --help: {help_seconds():.2f} s (median of 11)\n")
-    print("| Tool | CPU (s) | CPU per case (ms) | Peak memory (MB) | Wall (s) |")
-    print("|---|--:|--:|--:|--:|")
-    command = [sys.executable, str(HERE / "mock_server.py")]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            port = server.stdout.readline().strip()
-            for name in names.split(","):
-                print(measure(name, port, arguments), flush=True)
-        finally:
-            server.terminate()
+    print(HEADER.format("Tool"))
+    with mock() as port:
+        for name in names.split(","):
+            print(measure(name, port, load, arguments.peers).row(name), flush=True)
 
 
 if __name__ == "__main__":

@@ -272,3 +272,11 @@ def test_a_changed_base_or_a_damaged_adapter_is_refused(file, cause):
     Path(file).write_text("{")
     with pytest.raises(InputError, match=cause):
         wardround.train_sft("corpus", "sft", "more")
+
+
+def test_a_run_samples_a_whole_batch_at_once(monkeypatch):
+    from wardround.models.hf.network import Network
+
+    sampled = spy(monkeypatch, Network, "sample")
+    wardround.run(tiny.distinct(12), "hf/tiny?batch=12", max_tokens=2, concurrency=2)
+    assert [len(made) for _, made in sampled] == [12]

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from wardround.answer_key.labelled import Entry
 from wardround.core.contracts import Attempt, Model, Props, Provider
 from wardround.core.controls import CONTROLS
@@ -71,8 +73,8 @@ class Job:
         self.exclusive = provider.exclusive
         self._is_portable = crew is not None and is_portable(provider)
         self._workers = pacing.concurrency if provider.billed else WORKERS_WHEN_FREE
-        if provider.exclusive:
-            self._workers = provider.batch
+        if provider.exclusive:  # It waits for a whole batch, so no call of one may be held back.
+            self._workers, pacing = provider.batch, replace(pacing, concurrency=provider.batch)
         if provider.interface == "outside":  # It sets its own pace, and keeps its own time.
             pacing = Pacing(WORKERS_WHEN_FREE, 0, sys.maxsize)
         unlimited = Budget(None)

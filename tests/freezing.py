@@ -1,0 +1,207 @@
+"""Makes a small store that holds every kind of record, for later versions to open.
+
+python tests/freezing.py tests/stores/NAME
+
+It writes NAME.zip, a backup, and NAME.json, what this version reads from it. Neither is ever made
+again: a new format or kind of record gets a new name, and a corrected figure or wording is edited
+in the JSON. All cases, names and ratings are invented.
+"""
+
+import csv
+import json
+import os
+import re
+import sqlite3
+import sys
+import tempfile
+from contextlib import closing
+from importlib import resources
+from pathlib import Path
+
+import agents
+import clinic
+import films
+import judges
+import loopback
+import msgspec
+import numpy as np
+import soundfile
+import team
+from charts import patient, result
+from sheets import questions, write_lines, write_rows, write_text
+from studies import study
+
+import wardround
+from wardround.core.records import Record
+from wardround.store import schema
+from wardround.testing import calls
+
+SYSTEM, JUDGE = "openai/vendor", "openai/judge"
+SAID = "Take rest now.\nAnswer: A"
+
+
+def readings(grant):
+    """Of the usual store. None of it depends on today's date."""
+    runs = wardround.runs()
+    found = {
+        "runs": runs,
+        "results": [wardround.results(each.id) for each in runs],
+        "sets": wardround.list_cases(),
+        "decisions": wardround.decisions(),
+        "campaigns": wardround.campaigns(),
+        "pilot": wardround.pilot_report("ward-7"),
+        "hidden": wardround.hidden_sets(),
+        "hidden_cases": wardround.read_hidden("final", grant=grant),
+        "faults": wardround.verify_log().faults,
+    }
+    return json.loads(msgspec.json.encode(found))
+
+
+def answer(request):
+    if request.body["model"] == "judge":
+        met = "rest" in request.prompt.rpartition("Criterion:")[2]
+        return loopback.chat(judges.verdict(met, accuracy=4, completeness=4, clarity=4))
+    return loopback.error(500, "", "Down") if "outage" in request.prompt else loopback.chat(SAID)
+
+
+def every_key():
+    keys = ("yes", "5", "2025-03-04", "rest", "escalate")
+    rows = [{"question": f"Kind {n}?", "answer": each} for n, each in enumerate(keys)]
+    rows.append({"question": "In an outage?", "answer": "yes"})
+    weeks = {"calculator_id": 69, "patient_note": "Pregnant.", "ground_truth_answer": "4w 3d"}
+    error = {"text_id": 1, "text": "So.", "sentences": "0 So.", "error_flag": 1}
+    error |= {"error_sentence_id": 0, "corrected_sentence": "Not so."}
+    plan = {"case": {"presentation": "A cold."}, "options": [{"id": 1, "text": "rest", "score": 9}]}
+    for file in (
+        write_rows("kinds.csv", rows),
+        write_rows("weeks.csv", [weeks | {"question": "How long?"}]),
+        write_rows("error.csv", [error]),
+        write_rows("fields.csv", [{"document": "It is 12 mm.", "field_size": "12 mm"}]),
+    ):
+        wardround.run(file, SYSTEM, retries=0)
+    for file in (
+        write_text("plan.json", json.dumps(plan)),
+        write_rows("note.csv", [{"dialogue": "I cough.", "note": "Cough."}]),
+        write_rows("rated.csv", [{"question": "Why?", "reference": "Rest."}]),
+    ):
+        wardround.run(file, SYSTEM, judge=JUDGE)
+
+
+def every_environment():
+    def simulator(messages):
+        return json.dumps({"result": "Low", "confidence": 0.7})
+
+    doctor = clinic.doctor("Any fever?", "REQUEST TEST: CBC, D-dimer", clinic.RIGHT)
+    staged = wardround.Consult(patient=lambda messages: "Yes.", simulator=simulator)
+    wardround.run(clinic.cases(), doctor, consult=staged)
+    wardround.validate_simulator("cases.yaml", simulator)
+
+    ehr = write_lines("record.ndjson", [patient("p1"), result("k1", code="2823-3", value=2.9)])
+    wardround.ehr_tasks(ehr, "tasks.jsonl", count=1, only=["potassium"])
+    wardround.run("tasks.jsonl", agents.as_model(agents.generated, tools=True))
+    task = {"id": "task2_1", "instruction": "How old is S1?", "context": f"It's {agents.NOW} now."}
+    wardround.synthetic_charts(write_lines("age.jsonl", [task | {"eval_MRN": "S1"}]), "s.ndjson")
+    wardround.run("age.jsonl", lambda _: "FINISH([1])", ehr="s.ndjson", protocol="published")
+
+    row = {"xray": films.saved("grey.png", np.tile(np.linspace(0, 1, 128), (128, 1))), "view": "PA"}
+    row |= {"needs": "ctr", "question": "Is it large?", "A": "Yes", "B": "No", "answer": "A"}
+    reader = films.reader(calls("crop", x1=0, y1=0, x2=500, y2=500), films.CTR, "Answer: A")
+    wardround.run(write_rows("film.csv", [row]), reader)
+    soundfile.write("quiet.wav", [0.0] * 1600, 16000)
+    wardround.run(questions(1, "sound.csv", audio="quiet.wav"), SYSTEM)
+
+
+def a_study():
+    priced = {"model": SYSTEM, "price": {"input": 1, "output": 2}}
+    cases = questions(3, patient_id=lambda n: f"p{n}", harm="severe", answer=lambda n: "AAB"[n])
+    report = wardround.run_study(study({"vendor": priced}, cases), "map.html")
+    wardround.decide(report.path, "reject", owner="The committee", review_by="2099-01-01")
+    wardround.run(cases, SYSTEM, perturb="option_order", limit=1)
+    wardround.run(cases, SYSTEM, price=wardround.Price(call=1), max_cost=1, repeats=2)
+    wardround.data_card(cases, about=write_text("about.yaml", "purpose: A specimen"))
+    wardround.check_contamination(cases, corpus=write_text("corpus.txt", "Nothing of note."))
+
+    pilot = {"name": "ward-7", "job": "Doses", "system": "A checker", "randomised": False}
+    pilot |= {"subcategory": "Planning Treatments", "stop_if": ["wrong_advice_followed>0.5"]}
+    wardround.register_pilot(write_text("pilot.yaml", json.dumps(pilot)))
+    event = {"id": 1, "at": "2025-03-04T10:05", "arm": "alone", "clinician": "c", "right": "yes"}
+    wardround.add_pilot_events("ward-7", write_rows("events.csv", [event]))
+    wardround.pilot_token("ward-7")
+
+
+def a_review(site):
+    (run,) = wardround.run(judges.rubric(2), SYSTEM, judge=JUDGE)
+    wardround.sample_for_labels(run.id, "sample.csv", cases=2)
+    with Path("sample.csv").open(encoding="utf-8-sig") as file:
+        rows = [each | {"met": "yes", "rater": "A model"} for each in csv.DictReader(file)]
+    wardround.label(run.id, write_rows("labels.csv", rows))
+
+    admin, author = (team.joined(site, each, each) for each in ("administrator", "author"))
+    first, second, arbiter = team.panel(site)
+    lesson = {"question": "Q", "answer": "No.", "criterion": "Advises rest", "expected": "no"}
+    campaign = team.opened(run, twice=0, training=write_rows("t.csv", [lesson | {"why": "So."}]))
+    first.work(campaign, lambda *_: "yes")
+    admin.post(f"/campaigns/{campaign.id}/admit", name="Reviewer A")
+    first.work(campaign, team.truthfully, objection="Too few points.", flag="yes")
+    wardround.close_campaign(campaign.name)
+    flag = re.search(r"/keys/[\w-]+", arbiter.get("/keys").text)[0]
+    arbiter.post(flag, step="amend", points=[6, -10], harm=["", "severe"], reason="It matters.")
+    arena = team.opened(SYSTEM, "openai/other", task="arena", name="arena")
+    first.post(f"/review/{arena.id}/ask", question="What now?")
+    first.work(arena, lambda *_: "first")
+
+    case = {"turn": ["Why?"], "difficulty": 5, "specialty": "Cardiology"}
+    case |= {"criterion": ["Advises water"], "points": [5], "harm": [""]}
+    author.post("/authoring/new", **case, job="write", step="submit")
+    path = re.search(r"/authoring/authored-\w+", first.get("/authoring").text)[0]
+    first.get(path)
+    first.post(path, job="review", step="approve")
+    arbiter.post(path, **case, job="adjudicate", step="accepted")
+    second.post(path, job="answer", comment="Drink water.")
+    author.post("/sign-out")
+
+
+def a_hidden_set_and_an_erasure():
+    cases = questions(2, "secret.csv", question=lambda n: f"Hidden {n}?")
+    grant = wardround.hide_cases("final", cases, endpoints="baseline", budget=2)
+    wardround.run_hidden("final", "baseline/random", grant=grant)
+    gone = questions(2, "gone.csv", question=lambda n: f"Gone {n}?", patient_id=lambda n: f"g{n}")
+    wardround.run(gone, SYSTEM)
+    wardround.erase_patient("g0", grant=grant)
+    return grant
+
+
+def lacking():
+    """The tables without a row, and the tags that no record has."""
+    source = "".join(e.read_text() for e in Path(resources.files("wardround")).rglob("*.py"))
+    tags = set(re.findall(r'frozen=True, tag="(\w+)"', source))
+    tables, field = schema.metadata.tables, Record.__struct_config__.tag_field or "type"
+    with closing(sqlite3.connect(".wardround/store.sqlite")) as database:
+        rows = {name: str(database.execute(f"SELECT * FROM {name}").fetchall()) for name in tables}
+    found = re.findall(rf'"{field}":"(\w+)"', "".join(rows.values()))
+    return [name for name in rows if rows[name] == "[]"] + sorted(tags - set(found))
+
+
+def main(name):
+    server = loopback.Server()
+    server.respond = answer
+    os.environ |= {"OPENAI_BASE_URL": f"{server.url}/v1", "OPENAI_API_KEY": "test-key-987"}
+    every_key()
+    every_environment()
+    a_study()
+    with wardround.serve() as served:
+        a_review(served.url)
+    grant = a_hidden_set_and_an_erasure()
+    server.stop()
+    if absent := lacking():
+        sys.exit(f"Add a specimen of {absent}.")
+    wardround.back_up(name.with_suffix(".zip"))
+    name.with_suffix(".json").write_text(json.dumps({"grant": grant, "read": readings(grant)}))
+
+
+if __name__ == "__main__":
+    output = Path(sys.argv[1]).resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        os.environ["WARDROUND_CACHE"] = "cache"
+        main(output)

@@ -1,0 +1,131 @@
+"""What programs may rely on: functions, classes, flags, routes and JSON keys.
+
+`python tests/surface.py` adds what is new to promises.json. Nothing is ever taken out of it.
+"""
+
+import inspect
+import json
+import os
+import re
+import tempfile
+import typing
+from contextlib import chdir
+from pathlib import Path
+
+import msgspec
+import typer
+from typer.testing import CliRunner
+
+import wardround
+import wardround.plugin
+import wardround.testing
+from wardround.cli.app import app
+from wardround.core import plugins
+from wardround.web.serving import routes
+
+STORES = Path(__file__).resolve().with_name("stores")
+PROMISES = STORES.with_name("promises.json")
+_PRINTING = (
+    "runs, results RUN, show RUN c0, grade RUN, compare RUN RUN, gate RUN --require score>=0.5, "
+    "run cases -m baseline/nothing, run cases -m baseline/nothing --dry-run, cases list, "
+    "cases audit cases, cases export cases -o out.csv, failures RUN, report RUN -o out.html, "
+    "decisions, campaign show, pilot report ward-7, pilot token ward-7, hidden list, audit verify, "
+    "study status trial, terms --require score>=0.5, store backup out.zip"
+)
+
+
+def _call(name, function):
+    own = [e for e in inspect.signature(function).parameters.values() if e.name != "self"]
+    named = [e for e in own if e.kind not in (e.VAR_POSITIONAL, e.VAR_KEYWORD)]
+    facts = [f"{at}:{e.name}" for at, e in enumerate(own) if e.kind < e.KEYWORD_ONLY]
+    facts += [f"{e.name}=" for e in named if e.kind != e.POSITIONAL_ONLY]
+    for each in (each for each in own if each.kind == each.VAR_KEYWORD):
+        extra = [e for kind in typing.get_args(each.annotation) for e in kind.__annotations__]
+        facts += [f"{e}=" for e in extra or ["**"]]
+    # A new argument without a default would break every caller.
+    yield name, [*facts, "needs:" + "+".join(e.name for e in named if e.default is e.empty)]
+
+
+def _kind(kind, seen):
+    """With the kinds of its fields, which are the keys of its JSON."""
+    for each in typing.get_args(kind):
+        yield from _kind(each, seen)
+    if not inspect.isclass(kind) or kind in seen or not kind.__module__.startswith("wardround"):
+        return
+    seen.add(kind)
+    fields = getattr(kind, "__struct_fields__", None) or getattr(kind, "_fields", ())
+    own = [e for e in kind.__mro__ if e.__module__.startswith("wardround")]
+    members = [name for each in own for name in vars(each) if not name.startswith("_")]
+    yield f"class {kind.__name__}", [*fields, *members]
+    if issubclass(kind, msgspec.Struct):
+        for field in msgspec.structs.fields(kind):
+            yield from _kind(field.type, seen)
+
+
+def _python():
+    seen = set()
+    for module in (wardround, wardround.plugin, wardround.testing):
+        yield module.__name__, module.__all__
+        for name in module.__all__:
+            if inspect.isfunction(value := getattr(module, name)):
+                yield from _call(f"{name}()", value)
+                yield from _kind(inspect.signature(value).return_annotation, seen)
+            elif inspect.isclass(value):
+                yield from _kind(value, seen)
+                if issubclass(value, msgspec.Struct | tuple):
+                    yield from _call(f"{name}()", value)
+
+
+def _commands(command, words):
+    for name, each in getattr(command, "commands", {}).items():
+        yield from _commands(each, f"{words} {name}")
+    options = [each for each in command.params if each.param_type_name == "option"]
+    places = [f"argument:{at}" for at in range(len(command.params) - len(options))]
+    flags = [flag for each in options for flag in (*each.opts, *each.secondary_opts)]
+    yield f"$ {words}", [*places, *flags, f"needs:{sum(e.required for e in command.params)}"]
+
+
+def _printed():
+    """The keys at the top. Below them are the fields of the classes."""
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        wardround.restore(STORES / "format-1-whole.zip", ".wardround")
+        run = wardround.run("cases", "baseline/nothing")[0].id
+        other = wardround.run("cases", "baseline/random")[0].id
+        for line in _PRINTING.split(", "):
+            words = line.replace("RUN", run, 1).replace("RUN", other).split()
+            done = CliRunner().invoke(app, [*words, "--json"])
+            assert done.stdout, (line, done.exception)
+            yield f"$ wardround {line} --json", list(json.loads(done.stdout))
+
+
+def _routes():
+    yield "routes", [f"{each.method}:{each.path}" for each in routes()]
+    source = "".join(e.read_text() for e in Path(wardround.__file__).parent.glob("ehr/*.py"))
+    yield "routes of a record", re.findall(r'web\.(?:post|route)\((?:"\*", )?"(/[^"]*)"', source)
+
+
+def surface():
+    found = {}
+    kinds = ("models", "environments", "importers", "benchmarks", "metrics", "perturbations")
+    every = [*_python(), *_commands(typer.main.get_command(app), "wardround"), *_routes()]
+    every += [*_printed(), *((f"names of {each}", plugins.names(each)) for each in kinds)]
+    for name, facts in every:
+        found.setdefault(name, set()).update(facts)
+    return found
+
+
+def promised():
+    return {name: set(each.split()) for name, each in json.loads(PROMISES.read_text()).items()}
+
+
+def beyond(first, second):
+    return {n: sorted(rest) for n, each in first.items() if (rest := each - second.get(n, set()))}
+
+
+if __name__ == "__main__":
+    os.environ.pop("WARDROUND_STORE", None)
+    every = promised()
+    for name, facts in surface().items():
+        every.setdefault(name, set()).update(facts)
+    lines = {name: " ".join(sorted(every[name])) for name in sorted(every)}
+    PROMISES.write_text(json.dumps(lines, indent=0) + "\n")
