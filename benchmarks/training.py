@@ -23,9 +23,10 @@ import wardround
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SPLITS = ["test"] * 42 + ["validation"] * 40
 VIEWS = ["PA"] * 6 + ["AP"] * 3 + ["unknown"]
-SAMPLES = 240
+SAMPLES = 480
 SFT = {"batch": 4, "learning_rate": 1e-3}
 GRPO = {"steps": 12, "batch": 4, "group": 4, "learning_rate": 2e-4, "max_tokens": 64}
+GRPO["micro_batch"] = 4
 FIGURES = ("score", "reward", "gate_off_cites_rejected", "tool_calls")
 STARTED = time.monotonic()
 

@@ -160,3 +160,10 @@ def test_forms_give_the_paired_drop_and_the_cause_of_each_miss():
 def test_a_sample_takes_each_cases_forms_along():
     (run,) = wardround.run(cases(9), doctor(RIGHT), form="all", limit=2)
     assert (run.cases, run.episodes, run.metrics["vignette_score"].n) == (2, 6, 2)
+
+
+def test_yaml_takes_an_escaped_emoji_and_refuses_half_of_one():
+    (run,) = wardround.run(cases(opening="I cough \U0001f637"), "baseline/nothing")
+    assert "\U0001f637" in str(wardround.results(run.id)[0].messages)
+    with pytest.raises(wardround.InputError, match="surrogate"):
+        wardround.run(cases(opening="I cough \ud83d"), "baseline/nothing")

@@ -10,11 +10,13 @@ import needs
 import pytest
 import soundfile
 import team
+import typer
 from agents import NOW, as_model, fixed, order
 from charts import patient, result
 from sheets import command, questions, write_lines, write_text
 
 import wardround
+from wardround.cli.app import app
 from wardround.cli.reference import reference
 
 
@@ -144,3 +146,25 @@ def test_the_sample_pilot_and_training_sheet_work():
 
 def test_the_list_of_commands_is_current():
     assert (needs.ROOT / "docs/commands.md").read_text("utf-8") == reference() + "\n"
+
+
+def test_every_command_in_the_manual_has_those_flags():
+    root, lines = typer.main.get_command(app), []
+    for page in (needs.ROOT / "README.md", *needs.ROOT.glob("docs/*.md")):
+        code = "".join(blocks(page, "sh")).replace("\\\n", "")
+        lines += re.findall(r"(?m)(?:^|&& )wardround (.*?)(?= &&| [|>] |$)", code)
+    assert len(lines) > 50
+    for line in lines:
+        words, own = shlex.split(line, comments=True), root
+        while hasattr(own, "commands"):
+            own = own.commands[words.pop(0)]
+        own.make_context("wardround", words)
+
+
+def test_the_sample_cluster_runs():
+    needs.module("distributed")
+    questions(4)
+    for line in blocks("docs/scale.md", "sh")[1].splitlines():
+        done = command(*shlex.split(line, comments=True)[1:])
+        assert done.returncode == 0, done.stderr
+    assert {e["worker"] for e in json.loads(done.stdout)["episodes"]} == {"local-1", "local-2"}

@@ -236,3 +236,10 @@ def test_a_file_of_a_hub_data_set_is_pinned_to_its_commit(tmp_path):
         wardround.list_cases()[0].files[0].url == f"hf://datasets/ward/doses@{commit}/data/test.csv"
     )
     assert "other.csv" in lacking.stderr and "Name one file" in whole.stderr
+
+
+def test_half_an_emoji_in_a_reply_does_not_cost_the_log():
+    line = json.loads(needs.data(LM_EVAL).read_text().splitlines()[0])
+    line |= {"resps": [["So \ud83d"]], "filtered_resps": ["So \ud83d"]}
+    run = wardround.import_run(write_lines("samples.jsonl", [line]), name="m")
+    assert wardround.results(run.id)[0].messages[-1].content == "So ?"

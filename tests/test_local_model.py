@@ -24,7 +24,10 @@ def test_the_demo_runs_a_real_model_and_a_baseline_and_writes_a_report():
     assert model["confidence_source"] == "logprobs"
     assert done["evidence"]["verdict"] == "fail"
     assert (done["runs"][2]["outcomes"], done["runs"][2]["judge"]["calls"]) == ({"graded": 3}, 3)
-    assert done["runs"][-2]["consultation"]["track"] == "observed"
+    _, _, _, clinic, letters, film, spoken = done["runs"][::2]
+    assert (clinic["consultation"]["track"], letters["outcomes"]) == ("observed", {"graded": 1})
+    assert film["status"] == "complete" and "Images were left out" in str(film["caveats"])
+    assert spoken["metrics"]["word_error_rate"]["value"] < 0.3
     assert model["status"] == baseline["status"] == "complete"
     assert model["usage"]["output_tokens"] > model["cases"]
     assert "not for clinical use" in Path(done["report"]).read_text(encoding="utf-8")

@@ -2,7 +2,7 @@
 
 pip install atheris && python benchmarks/fuzz [TARGET...] [--seconds 180] [--keep FOLDER]
 
-A fault is any error that is not one of ours, 5 s of CPU on one input, or 2 GB of memory. Each input
+A fault is any error that is not one of ours, 5 s of CPU on one input, or 1 GB of memory. Each input
 that shows a new one is kept, with its traceback, and the exit status is then 1.
 """
 
@@ -10,6 +10,7 @@ import argparse
 import logging
 import os
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from pathlib import Path
 import atheris
 
 TARGETS = ("cases", "answers", "fhir", "records", "consultations", "films", "logs", "studies")
-MOST_SECONDS, MOST_MEGABYTES = 5, 2048
+MOST_SECONDS, MOST_MEGABYTES = 5, 1024
 
 
 class Hang(BaseException):
@@ -29,6 +30,10 @@ class Hang(BaseException):
 
 def give_up(*_: object) -> None:
     raise Hang
+
+
+def peak() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def fuzz(name: str, seconds: int, keep: Path) -> None:
@@ -47,9 +52,12 @@ def fuzz(name: str, seconds: int, keep: Path) -> None:
     Path("words").write_text("".join(f'"{escaped(each)}"\n' for each in targets.WORDS))
 
     def one(content: bytes) -> None:
+        before = peak()
         signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
         try:
             parse(content)
+            if peak() > max(before, MOST_MEGABYTES):
+                raise MemoryError
         except WardroundError:
             pass
         except (Exception, Hang) as error:
@@ -64,7 +72,7 @@ def fuzz(name: str, seconds: int, keep: Path) -> None:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
     signal.signal(signal.SIGVTALRM, give_up)
-    flags = f"-max_total_time={seconds} -rss_limit_mb={MOST_MEGABYTES} -timeout=60 -max_len=20000"
+    flags = f"-max_total_time={seconds} -rss_limit_mb=4096 -timeout=60 -max_len=20000"
     flags += " -dict=words -print_final_stats=1"
     atheris.Setup(["fuzz", str(corpus), *flags.split(), f"-artifact_prefix={keep}/{name}-"], one)
     atheris.Fuzz()

@@ -17,6 +17,7 @@ from wardround.core.records import Json
 from wardround.core.run import Interface
 from wardround.core.system import System
 
+WITHOUT_IMAGES = "Images were left out: it read only text."
 ReadMedia = Callable[[str], bytes]
 Options = TypeVar("Options", bound=msgspec.Struct)
 

@@ -3,11 +3,14 @@
 import asyncio
 import os
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
+_WATCH_SECONDS = 0.1
 
 
 def in_thread(call: Callable[[], T]) -> asyncio.Future[T]:
@@ -28,5 +31,18 @@ def in_thread(call: Callable[[], T]) -> asyncio.Future[T]:
 
 
 def usable_cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, 8)
+    """The idle ones, where that is known. A model's threads wait for each other by spinning, so
+    one that shares its core slows them all many times over."""
+    try:
+        before = _idle_seconds()
+        time.sleep(_WATCH_SECONDS)
+        usable = int((_idle_seconds() - before) / _WATCH_SECONDS + 0.4)
+    except (OSError, AttributeError):
+        usable = os.cpu_count() or 1
+    return max(1, min(usable, os.cpu_count() or 1, 8))
+
+
+def _idle_seconds() -> float:
+    own = {f"cpu{each}" for each in os.sched_getaffinity(0)}
+    rows = map(str.split, Path("/proc/stat").read_text().splitlines())
+    return sum(int(e[4]) + int(e[5]) for e in rows if e[0] in own) / os.sysconf("SC_CLK_TCK")

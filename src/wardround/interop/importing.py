@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -23,6 +24,7 @@ from wardround.files.text import checksum, find_encoding
 from wardround.grading.imported import NOTE, Imported
 from wardround.interop import lm_eval, simple_evals
 from wardround.interop.logs import Log, Sample
+from wardround.models.endpoint import map_strings
 from wardround.store.database import Batch, pages
 from wardround.store.episodes import Slot
 from wardround.store.store import Store, StorePath
@@ -83,9 +85,10 @@ def _read(path: Path, score: str | None) -> Log:
         if documents.is_json_lines(path, encoding := find_encoding(path, None)):
             records = list(islice(documents.json_lines(path, encoding), 1))
             if "doc_id" in records[0][1]:
-                return lm_eval.read(path, documents.json_lines(path, encoding), score)
+                every = documents.json_lines(path, encoding)
+                return lm_eval.read(path, ((at, _mended(each)) for at, each in every), score)
         elif documents.looks_like_json(path, encoding):
-            document = documents.json_value(path, encoding)
+            document = _mended(documents.json_value(path, encoding))
         names = document.keys() if isinstance(document, dict) else ()
         if document and "doc_id" in names:
             return lm_eval.read(path, [(1, document)], score)
@@ -100,6 +103,11 @@ def _read(path: Path, score: str | None) -> Log:
     from wardround.interop import inspect_logs
 
     return inspect_logs.read(path, score)
+
+
+def _mended(value: Any) -> Any:
+    """A token limit can leave half of a surrogate pair, which must not cost the whole log."""
+    return map_strings(value, lambda text: text.encode(errors="replace").decode())
 
 
 def _cases(log: Log, file: SourceFile) -> LabelledSet:

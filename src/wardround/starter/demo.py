@@ -1,11 +1,24 @@
 """The demo: a registered study of a small local model and a baseline, on the starter set."""
 
+import json
+import logging
 import os
-from importlib import resources
+import shutil
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
 
+from wardround.files.yaml_file import read_yaml
 from wardround.report.writing import Report, run_study
 from wardround.store.store import StorePath
 from wardround.study.sitting import OnProgress
+
+_EXTRAS = {
+    "film": ("imaging", ("onnxruntime", "pydicom")),
+    "spoken": ("audio", ("jiwer", "pywhispercpp", "soundfile")),
+}
+"""By case set, the extra that it needs, and that one's modules."""
+_log = logging.getLogger("wardround")
 
 
 def demo(
@@ -14,6 +27,15 @@ def demo(
     store: StorePath = None,
     on_progress: OnProgress | None = None,
 ) -> Report:
-    """Needs no key and no GPU. The first time, it downloads 0.7 GB of weights."""
-    with resources.as_file(resources.files("wardround.starter") / "study.yaml") as file:
+    """Needs no key and no GPU. The first time, it downloads 0.7 GB, or 1 GB with audio."""
+    with tempfile.TemporaryDirectory() as scratch:
+        file = shutil.copytree(Path(__file__).parent, Path(scratch, "starter")) / "study.yaml"
+        study = read_yaml(file)
+        for name, (extra, modules) in _EXTRAS.items():
+            if all(map(find_spec, modules)):
+                study["name"] += f"-{extra}"
+            else:
+                del study["case_sets"][name]
+                _log.info("For one more track in the demo, run: pip install '.[%s]'.", extra)
+        file.write_text(json.dumps(study), encoding="utf-8")
         return run_study(file, output, store=store, on_progress=on_progress)

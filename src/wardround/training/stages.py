@@ -144,7 +144,7 @@ def _micro_batch(start: Checkpoint, episodes: int, asked: int | None) -> int:
             f"A step's {episodes} episodes do not divide among {processes} process(es) in lots of "
             f"{asked or 1}. Change --batch or --micro-batch."
         )
-    sizes = range(1, 2 if start.can_see else 17)
+    sizes = range(1, 2 if start.can_see else 9)
     return asked or max(each for each in sizes if not episodes // processes % each)
 
 

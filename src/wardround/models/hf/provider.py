@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 from msgspec.structs import replace
 
-from wardround.core.contracts import Attempt, Model, Provider, ReadMedia, Workload
+from wardround.core.contracts import WITHOUT_IMAGES, Attempt, Model, Provider, ReadMedia, Workload
 from wardround.core.errors import InputError, RunStopped
 from wardround.core.extras import needed
 from wardround.core.learning import Learnt
@@ -56,7 +56,7 @@ class Transformer(Provider):
         needed("peft", "train")
 
     def caveats(self) -> tuple[str, ...]:
-        return ("Images were left out: it read only text.",) * getattr(self, "_is_blind", False)
+        return (WITHOUT_IMAGES,) * getattr(self, "_is_blind", False)
 
     def learnt(self) -> Learnt | None:
         return self._checkpoint.learnt

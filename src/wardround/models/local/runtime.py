@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec.structs import replace
 
-from wardround.core.contracts import ReadMedia, Workload
+from wardround.core.contracts import WITHOUT_IMAGES, ReadMedia, Workload
 from wardround.core.errors import InputError, RunStopped
 from wardround.core.messages import Message, Reply, Tool
 from wardround.core.records import Json
@@ -60,11 +60,13 @@ class Local(ChatCompletions):
         context_tokens: int = 8192
         threads: int | None = None
         mmproj: str | None = None
+        omit_images: bool = False
 
     settings = frozenset(
         {"system_prompt", "temperature", "top_p", "max_tokens", "extra_body", "logprobs"}
     )
     options_layout = Options
+    _is_blind = False
     media_kinds = frozenset()
     has_grammars = True
     billed = False
@@ -96,7 +98,11 @@ class Local(ChatCompletions):
         sees = "image" in kinds and (
             options.mmproj or can_see(self.system.target, options.revision)
         )
-        self.refuse_media(kinds - {"image"} if sees else kinds)
+        self._is_blind = "image" in kinds and options.omit_images
+        self.refuse_media(kinds - {"image"} if sees or self._is_blind else kinds)
+
+    def caveats(self) -> tuple[str, ...]:
+        return (WITHOUT_IMAGES,) * self._is_blind
 
     async def open(self, read_media: ReadMedia) -> None:
         self.read_media, key = read_media, secrets.token_urlsafe(24)
@@ -134,6 +140,11 @@ class Local(ChatCompletions):
     async def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool], *, seed: int
     ) -> Reply:
+        if self.options.omit_images:
+            messages = [
+                replace(each, content=tuple(e for e in each.content if isinstance(e, str)))
+                for each in messages
+            ]
         if not tools or self._has_tools:
             return await super().reply(messages, tools, seed=seed)
         return as_call(await super().reply(in_words(messages, tools), (), seed=seed), len(messages))
