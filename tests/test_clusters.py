@@ -26,7 +26,10 @@ from sheets import (
 from studies import study
 
 import wardround
+from wardround.executors import crew
 from wardround.executors.link import Link
+from wardround.store.database import Database
+from wardround.store.schema import episodes, key_verdicts
 from wardround.testing import calls
 
 pytestmark = pytest.mark.usefixtures("own_cache")
@@ -192,3 +195,33 @@ def test_a_bad_cluster_is_refused_before_anything_is_stored(cluster):
     with pytest.raises(wardround.InputError, match="local:N"):
         wardround.run(questions(1), "baseline/random", cluster=cluster)
     assert wardround.runs() == []
+
+
+def test_no_episode_is_stored_without_its_verdicts(dask, monkeypatch):
+    """Or else a kill between two commits would leave it ungraded for good."""
+    write, counts = Database.write, []
+
+    def watched(self, batches, in_order=True):
+        for each in (batches := list(batches)):
+            counts.append([len(each.rows.get(e, ())) for e in (episodes, key_verdicts)])
+        write(self, batches, in_order)
+
+    monkeypatch.setattr(Database, "write", watched)
+    wardround.run(questions(300), "baseline/random", cluster=dask)
+
+    assert all(a == b for a, b in counts) and sum(a for a, _ in counts) == 300
+
+
+def test_a_frozen_worker_is_given_up(monkeypatch):
+    psutil = needs.module("psutil")
+    monkeypatch.setattr(crew, "_SILENT_SECONDS", 8)
+
+    def freezing(messages):
+        for each in psutil.Process().children():
+            if each.status() != "zombie" and each.cmdline()[-1:] == ["local-1"]:
+                each.suspend()
+        return "Answer: A"
+
+    (run,) = wardround.run(questions(6), freezing, cluster="local:2")
+
+    assert (run.right, {each.worker for each in wardround.results(run.id)}) == (6, {"local-2"})

@@ -2,6 +2,8 @@
 
 import json
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -85,7 +87,7 @@ def test_inspects_values_mean_what_they_do_there(value, mean):
 
 def test_a_score_out_of_range_is_refused_and_nothing_is_stored():
     file = inspect_log(lambda log, first: first["scores"]["choice"].update(value=7))
-    with pytest.raises(InputError, match="sample 1: its score is no number from 0 to 1"):
+    with pytest.raises(InputError, match="sample 1: a score must be a number from 0 to 1"):
         wardround.import_run(file)
     assert not wardround.list_cases()
 
@@ -243,3 +245,20 @@ def test_half_an_emoji_in_a_reply_does_not_cost_the_log():
     line |= {"resps": [["So \ud83d"]], "filtered_resps": ["So \ud83d"]}
     run = wardround.import_run(write_lines("samples.jsonl", [line]), name="m")
     assert wardround.results(run.id)[0].messages[-1].content == "So ?"
+
+
+def test_imported_verdicts_lie_with_the_keys_and_not_the_transcripts():
+    wardround.import_run(min(needs.data("healthbench_graded").glob("*hard*allresults.json")))
+    with closing(sqlite3.connect(".wardround/store.sqlite")) as database:
+        query = "SELECT count(*) FROM {} WHERE instr(body, CAST('\"by\":' AS BLOB))"
+        theirs, ours = (
+            database.execute(query.format(each)).fetchone()[0]
+            for each in ("run_payloads", "key_verdict_payloads")
+        )
+    assert theirs == 0 < ours
+
+
+def test_an_error_rate_is_no_score_even_without_the_results_file():
+    line = json.loads(Path(harness(1)).read_text()) | {"metrics": ["wer"], "wer": 0.9}
+    with pytest.raises(InputError, match="lower is better"):
+        wardround.import_run(write_lines("samples.jsonl", [line]), name="m")

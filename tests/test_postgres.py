@@ -99,6 +99,7 @@ def test_one_role_sees_no_key_and_neither_can_change_a_row(postgres):
         postgres.sql(name, "DELETE FROM episodes", "analyst")
     with pytest.raises(InputError, match="owner"):
         wardround.erase_patient("p1", store=theirs)
+    assert '"erase"' not in Path("files/access.log").read_text()
 
 
 def test_media_may_lie_wherever_fsspec_reaches(postgres):
@@ -139,6 +140,7 @@ def test_what_a_server_says_of_itself_cannot_stop_the_store(either_store, server
         "postgresql://me:hunter2@/ward?host={}&colour=red",
         "postgresql://me:x@hunter2@/ward?host={}",
         "postgresql://me:hunter2%zz@/ward?host={}",
+        "host={} password=hunter2",
         "postgresql+psycopg://me:hunter2@/ward?host={}",
     ],
 )

@@ -244,3 +244,13 @@ def test_no_fixed_answer_gets_most_of_the_findings():
 
     assert run.slices["category"]["finding"].value == pytest.approx(0.5, abs=0.1)
     assert run.score.value <= made.floor < 0.7
+
+
+def test_two_runs_pair_on_their_tool_calls():
+    sheet, looking = films.sheet({}, {}), films.reader(calls("segment"), films.CTR, "Answer: A")
+    more, fewer = wardround.run(sheet, {"a": looking, "b": films.reader(films.CTR, "Answer: A")})
+
+    found = wardround.compare(more.id, fewer.id, metric="tool_calls")
+
+    assert (found.difference.value, found.cases_better, found.ahead) == (1, [0, 2], None)
+    assert found.difference.low < 0 < 1 < found.difference.high

@@ -95,7 +95,8 @@ def copy(
     done = copy_store(to, store=store)
     what = f"{counted(done.rows, 'row')}, {counted(done.media, 'medium', 'media')}"
     said = f"Copied {what} and {counted(done.hidden_sets, 'hidden set')} to {done.to}."
-    terminal.print_json(done) if as_json else terminal.say(f"{said} Name it in WARDROUND_STORE.")
+    said += " To use it, put what you gave here in WARDROUND_STORE."
+    terminal.print_json(done) if as_json else terminal.say(said)
 
 
 @app.command()

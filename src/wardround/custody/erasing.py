@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from wardround.answer_key.key import AnswerKey, TextKey
 from wardround.core.case import ERASED, Case, Lineage
-from wardround.core.errors import InputError
+from wardround.core.errors import InputError, counted
 from wardround.core.records import canonical, digest, now
 from wardround.core.run import Run
 from wardround.custody import log
@@ -65,10 +65,13 @@ def erase_patient(
         if not (is_known or shut):
             raise InputError("No case or event here has that patient_id. Check it, and --store.")
         if not dry_run and is_known:
-            log.record(
-                opened, _user(), "erase", "a patient", f"{sum(e.cases for e in found)} cases"
-            )
-            found = [_erased(each, patient, False) for each in stores]
+            try:
+                found = [_erased(each, patient, False) for each in stores]
+            except BaseException:
+                log.record(opened, _user(), "refused", "a patient", "an erasure did not finish")
+                raise
+            cases = sum(each.cases for each in found)
+            log.record(opened, _user(), "erase", "a patient", counted(cases, "case"))
             if not (found[0].cases or found[0].events):  # They were only in a hidden set.
                 opened.journal.add(_erasure(patient, ()))
     cases, events = sum(each.cases for each in found), sum(each.events for each in found)

@@ -58,7 +58,7 @@ def unlock(store: Store, name: str, needs: Right, given: str | None) -> tuple[Un
             key = _wrapping(by_digest[grant.digest]).opened(bytes.fromhex(grant.wrapped))
             return Unlocked(folder_of(store, name), Seal(key)), grant.holder
     log.record(store, "", "refused", name, f"no grant to {needs}")
-    raise InputError(f"That needs a grant to {needs} {name}. Put one in {VARIABLE}.")
+    raise InputError(f"That needs a grant to {needs} {name}. Put one that fits in {VARIABLE}.")
 
 
 def grant_hidden(

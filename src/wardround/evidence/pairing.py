@@ -55,7 +55,8 @@ class Pair:
 
     def difference(self, metric: str) -> Difference:
         for each in (self.first, self.second):
-            check_pairable(metric)
+            if not _is_a_count(metric):
+                check_pairable(metric)
             check_measurable(metric, each.tally.run.plan.repeats, each.analysis)
         applies = np.isin(self.rows[0], self.first.rows(metric))
         applies &= np.isin(self.rows[1], self.second.rows(metric))
@@ -65,6 +66,10 @@ class Pair:
             (self.first.clusters[ours], self.second.clusters[theirs]),
             key=lambda each: np.count_nonzero(np.bincount(each)),
         )
+        if _is_a_count(metric):
+            a, b = self.first.amount(metric, ours), self.second.amount(metric, theirs)
+            counts = Difference(a.values, b.values, clusters, "count", max(a.span, b.span))
+            return self.first.counting_cases(counts, ours)
         scales = [each.scale(metric) for each in (self.first, self.second)]
         difference = Difference(
             self.first.case_values(metric).take(ours),
@@ -100,6 +105,7 @@ class Pair:
 
     def non_inferiority(self, metric: str, margin: float, terms: Terms) -> Gate:
         """Whether the first is worse than the second by no more than `margin`."""
+        check_pairable(metric)
         if not 0 <= margin < 1:
             raise InputError("A margin is a share from 0 up to 1: write 0.02 for two points.")
         measure, difference = catalogue.measure(metric), self.difference(metric)
@@ -116,6 +122,10 @@ class Pair:
         if measure.higher_is_better:
             return replace(decide(difference, "low", -margin, terms, title), metric=metric)
         return replace(decide(difference, "high", margin, terms, title), metric=metric)
+
+
+def _is_a_count(metric: str) -> bool:
+    return catalogue.AMOUNTS.get(metric) == "count"
 
 
 def check_pairable(metric: str) -> None:

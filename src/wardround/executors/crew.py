@@ -24,6 +24,8 @@ Hire = Callable[[Link], desk.Hand]
 MOST_LOCAL = 256
 _WAIT_FOR_WORKERS_SECONDS = 300
 _LOOK_SECONDS = 0.25
+_SILENT_SECONDS = 120
+"""A worker answers each second, unless its tools keep it busy. After this, it counts as lost."""
 _log = logging.getLogger("wardround")
 
 
@@ -165,7 +167,7 @@ class Crew:
 
         async def receive() -> None:
             while True:
-                link.incoming(await there(desk.give))
+                link.incoming(await asyncio.wait_for(there(desk.give), _SILENT_SECONDS))
 
         try:
             if (theirs := await there(desk.begin, self._hire[member.grades])) != (

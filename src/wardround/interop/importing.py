@@ -13,26 +13,28 @@ from wardround.answer_key.labelled import Entry, LabelledSet
 from wardround.cases.derived import derived, entry_of
 from wardround.core.case import Case, CaseSet, Preset, SourceFile
 from wardround.core.episode import Episode, Note, Step
-from wardround.core.errors import InputError
+from wardround.core.errors import InputError, listing
 from wardround.core.extras import needed
-from wardround.core.records import Json, now
+from wardround.core.records import Json, digest, now
 from wardround.core.run import IMPORTED, Grading, Run, RunPlan
 from wardround.core.system import System
 from wardround.files import documents
 from wardround.files.table import checked_head
 from wardround.files.text import checksum, find_encoding
-from wardround.grading.imported import NOTE, Imported
+from wardround.grading.imported import Imported
 from wardround.interop import lm_eval, simple_evals
 from wardround.interop.logs import Log, Sample
 from wardround.models.endpoint import map_strings
 from wardround.store.database import Batch, pages
 from wardround.store.episodes import Slot
+from wardround.store.keys import Graded
 from wardround.store.store import Store, StorePath
 from wardround.study import planning
-from wardround.study.regrading import grade_run
 from wardround.study.summary import RunSummary, summarise
+from wardround.study.verdicts import grader_id
 
 _REBUILT = "These cases were rebuilt from a log, and may lack what that tool's prompt added."
+_LOGS = (".eval", ".json", ".jsonl")
 _MOST_REPEATS = 1000
 
 
@@ -45,12 +47,17 @@ def import_run(
 ) -> RunSummary:
     """From Inspect, lm-eval or simple-evals. `score` picks one; `name` is the system's."""
     path = Path(log).expanduser()
+    if path.is_dir():
+        inside = listing(
+            sorted(e.relative_to(path) for e in path.rglob("*.*") if e.suffix in _LOGS)
+        )
+        raise InputError(f"{path} is a folder. Name one log; it holds: {inside or 'none'}.")
     try:
         read = _read(path, score)
         labelled = _cases(read, file := SourceFile(path.name, checksum(path)))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if not (model := read.model or name):
+    if not (model := (read.model or name or "").removeprefix(f"{IMPORTED}/")):
         raise InputError(f"{path} does not say which system answered. Give its --name.")
     origin = (
         f"Imported from {read.tool} ({file.name}, {file.sha256[:12]}), scored by {read.scored_by}."
@@ -72,10 +79,9 @@ def import_run(
     with Store(store, create=True) as opened:
         opened.add_set(labelled)
         run = Run(plan, (grading,))
-        places = {each.id: at for at, each in enumerate(labelled.entries)}
-        rows = _rows(opened, plan.id, read, places, {"file": file.name, "sha256": file.sha256})
+        rows = _rows(opened, run, read, labelled, {"file": file.name, "sha256": file.sha256})
         opened.database.write(chain([opened.runs.rows_of(run)], rows))
-        return summarise(opened, grade_run(opened, run, grading))
+        return summarise(opened, run)
 
 
 def _read(path: Path, score: str | None) -> Log:
@@ -132,19 +138,25 @@ def _cases(log: Log, file: SourceFile) -> LabelledSet:
     return derived(LabelledSet(info, (), {}), list(entries.values()))
 
 
-def _rows(store: Store, run: str, log: Log, places: dict[str, int], sent: Json) -> Iterator[Batch]:
+def _rows(store: Store, run: Run, log: Log, cases: LabelledSet, sent: Json) -> Iterator[Batch]:
+    places, run_id = {each.id: at for at, each in enumerate(cases.entries)}, run.plan.id
     for page in pages(log.samples):
         batch = Batch()
         for each in page:
             slot, episode = Slot(places[each.draft.id], each.repeat), _as_stored(each, sent)
             for turn, reply in enumerate(episode.replies):
-                store.episodes.add_reply(batch, run, slot, f"imported-{turn}", reply)
-            store.episodes.add_episode(batch, run, slot, episode)
+                store.episodes.add_reply(batch, run_id, slot, f"imported-{turn}", reply)
+            name = store.episodes.add_episode(batch, run_id, slot, episode)
+            if each.verdicts:
+                key = digest(cases.entries[slot.position].key_bytes)
+                graded = Graded(run_id, slot.position, name, key)
+                store.keys.add_verdicts(batch, graded, grader_id(run.grading), each.verdicts)
         yield batch
 
 
 def _as_stored(sample: Sample, sent: Json) -> Episode:
-    episode, note = sample.episode, Note(NOTE, {"verdicts": msgspec.to_builtins(sample.verdicts)})
+    """The note keeps two tries apart that said the same, and were scored differently."""
+    episode, note = sample.episode, Note(IMPORTED, {"repeat": sample.repeat})
     return replace(
         episode,
         steps=(*episode.steps, Step(notes=(note,), done=True)),

@@ -41,7 +41,7 @@ def read(path: Path, score: str | None) -> logs.Log:
     name = logs.chosen_score(path, list({n: 0 for each in values for n in each}), score)
     rows = [logs.row_of(path, "sample", at, e.metadata) for at, e in enumerate(samples, start=1)]
     credits = [_credit(row, each.get(name)) for row, each in zip(rows, values, strict=True)]
-    is_partial = not set(credits) <= {0, 1, None}
+    is_partial = name == "f1" or not set(credits) <= {0, 1, None}
     every = zip(samples, rows, credits, strict=True)
     found = [_sample(*each, name, is_partial) for each in every]
     planned, own = log.eval.dataset, {str(each.id) for each in samples}

@@ -18,6 +18,7 @@ from wardround.files.text import find_encoding
 from wardround.interop import logs
 
 _RULES = ("acc", "acc_norm", "exact_match", "f1", "em")
+_LOSSES = ("wer", "cer", "ter", "brier_score", "mse", "mae", "rmse", "bits_per_byte")
 _QUESTIONS = ("question", "problem", "query", "sent1", "input", "text")
 _KEPT = ("patient_id", "site", "harm")
 
@@ -53,11 +54,11 @@ def read(path: Path, records: Iterable[tuple[int, Any]], score: str | None) -> l
     metric, _, kept = name.partition(",")
     task, _, date = path.stem.removeprefix("samples_").rpartition("_")
     task, about = task or path.stem, _results(path.with_name(f"results_{date}.json"))
-    if about.higher_is_better.get(task, {}).get(metric) is False:
+    if about.higher_is_better.get(task, {}).get(metric, metric not in _LOSSES) is False:
         raise InputError(f"For {metric}, lower is better. Choose another with --score.")
     lines = [(row, line) for row, line in lines if line.filter == kept]
     credits = [logs.credit_in(row, row.values.get(metric)) for row, _ in lines]
-    is_partial = not set(credits) <= {0, 1}
+    is_partial = metric == "f1" or not set(credits) <= {0, 1}
     samples = []
     for (row, line), credit in zip(lines, credits, strict=True):
         try:
@@ -65,6 +66,11 @@ def read(path: Path, records: Iterable[tuple[int, Any]], score: str | None) -> l
         except (LookupError, TypeError, ValueError):
             raise row.error("its requests and responses do not fit. Correct it.") from None
     caveats = []
+    if task not in about.sizes:
+        caveats.append(
+            "Without its results_*.json, it is not known whether these are all the task's samples, "
+            f"nor that a higher {metric} is better."
+        )
     if (whole := about.sizes.get(task, {}).get("original", 0)) > len(samples):
         caveats.append(
             f"Subset: {len(samples):,} of the task's {whole:,} samples, not known to be a random "

@@ -51,7 +51,11 @@ def row_of(path: Path, unit: str, number: int, values: Any) -> Row:
 
 def credit_in(row: Row, value: Any) -> float:
     if not isinstance(value, int | float) or not 0 <= value <= 1:
-        raise row.error("its score is no number from 0 to 1. Choose another with --score.")
+        found = str(value)[:20] if isinstance(value, int | float) else "something else"
+        raise row.error(
+            f"a score must be a number from 0 to 1, and it has {found}. If the log has another "
+            "score, choose it with --score."
+        )
     return float(value)
 
 

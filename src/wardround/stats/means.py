@@ -52,7 +52,7 @@ class Mean(Estimator):
         self.unknown = int(((values.seen != values.low) | (values.seen != values.high)).sum())
         self.values = values
         self._clusters = clusters
-        self._floor, self._span = scale[0], (scale[1] - scale[0]) or 1.0
+        self._floor, self.span = scale[0], (scale[1] - scale[0]) or 1.0
         self._samples: dict[Side | None, Clustered] = {}
 
     def value(self, fill: Side | None = None) -> float | None:
@@ -61,15 +61,15 @@ class Mean(Estimator):
         return self._clipped(math.fsum(known.tolist()) / len(known)) if len(known) else None
 
     def limit(self, side: Side, alpha: float, fill: Side | None = None) -> float:
-        return self._clipped(self._floor + self._span * self._sample(fill).limit(side, alpha))
+        return self._clipped(self._floor + self.span * self._sample(fill).limit(side, alpha))
 
     def p_value(self, side: Side, mean: float, fill: Side | None = None) -> float:
-        return self._sample(fill).p_value(side, (mean - self._floor) / self._span)
+        return self._sample(fill).p_value(side, (mean - self._floor) / self.span)
 
     @property
     def standard_error(self) -> float | None:
         error = self._sample(None).standard_error
-        return None if error is None else error * self._span
+        return None if error is None else error * self.span
 
     def needed_if_clean(self, side: Side, alpha: float, threshold: float) -> Needed | None:
         return self._needed(self._sample(side), float(side == "low"), side, alpha, threshold)
@@ -81,7 +81,7 @@ class Mean(Estimator):
     def _needed(
         self, sample: Clustered, each: float | None, side: Side, alpha: float, threshold: float
     ) -> Needed | None:
-        target = (threshold - self._floor) / self._span
+        target = (threshold - self._floor) / self.span
         clusters = first_that(
             lambda count: sample.grown(count, each).p_value(side, target) <= alpha,
             round(sample.clusters),
@@ -102,7 +102,7 @@ class Mean(Estimator):
     def _sample(self, fill: Side | None) -> Clustered:
         fill = fill if self.unknown else None
         if fill not in self._samples:
-            values = (self._filled(fill) - self._floor) / self._span
+            values = (self._filled(fill) - self._floor) / self.span
             known = ~np.isnan(values)
             self._samples[fill] = Clustered.of(values[known].clip(0, 1), self._clusters[known])
         return self._samples[fill]
@@ -146,7 +146,7 @@ class WeightedMean(Mean):
         return self._clipped(float(np.average(values[known], weights=self._weights[known])))
 
     def _sample(self, fill: Side | None) -> Clustered:
-        values = (self._filled(fill if self.unknown else None) - self._floor) / self._span
+        values = (self._filled(fill if self.unknown else None) - self._floor) / self.span
         known = ~np.isnan(values)
         return Clustered.of(values[known].clip(0, 1), self._clusters[known], self._weights[known])
 

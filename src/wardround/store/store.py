@@ -1,6 +1,7 @@
 """A store: a folder or a database, with an interface for each kind of record."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Self
@@ -90,7 +91,7 @@ class Store:
 def _backend(place: str, seal: Seal | None) -> Backend:
     if place.startswith(SCHEMES):
         return InPostgres(place)
-    if "://" in place or place.startswith(("postgresql:/", "postgres:/")):
+    if re.search(r"://|^postgres(ql)?:/|(^|\s)(host|dbname|user|password|service)\s*=", place):
         raise InputError("A store is a folder, or else an address that starts with postgresql://.")
     folder = Path(place).expanduser()
     if seal is None and os.path.exists(folder / MARK):  # noqa: PTH110 - it never raises

@@ -93,10 +93,11 @@ def _on_gaps(run: Run, outcomes: Counter[str], seen: Observations) -> Iterator[s
             "server's context length and the system's max_tokens both bear on that."
         )
     if outcomes["truncated"]:
+        advice = " Raise --max-tokens (the system's max_tokens) and run again."
         limit = f" of {plan.system.max_tokens:,}" if plan.system.max_tokens else ""
         yield (
             f"{counted(outcomes['truncated'], 'reply', 'replies')} truncated at the token "
-            f"limit{limit}. Raise --max-tokens (the system's max_tokens) and run again."
+            f"limit{limit}.{advice * (plan.system.provider != IMPORTED)}"
         )
 
 

@@ -12,6 +12,7 @@ from wardround.core import plugins
 from wardround.core.consulting import Role
 from wardround.core.contracts import Attempt, MediaShelf, Model, Provider
 from wardround.core.episode import Episode
+from wardround.core.errors import InputError, RunStopped
 from wardround.core.messages import Message, Reply, Tool
 from wardround.core.records import Json
 from wardround.core.run import Grading
@@ -61,13 +62,17 @@ class CalledFrom:
 
     def __init__(self, member: Member, run: str, system: System, attempt: Attempt) -> None:
         self._call = partial(member.link.call, "call", run, system, attempt._replace(world={}))
+        self._worker = member.name
         self.seconds_there: float | None = None
         """Of the last call, without the way to the worker and back."""
 
     async def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool], *, seed: int
     ) -> Reply:
-        answered: tuple[Reply, float] = await self._call(messages, tools, seed)
+        try:
+            answered: tuple[Reply, float] = await self._call(messages, tools, seed)
+        except (InputError, RunStopped) as error:
+            raise RunStopped(f"On the worker {self._worker}: {error}") from None
         reply, self.seconds_there = answered
         return reply
 

@@ -167,19 +167,20 @@ class Job:
             else:
                 props = Props(self._players.for_episode(plan, slot), self._store.sets)
                 episode = await play(script, durable, props, self._ear)
-        # No need to wait for these rows: a resume can rebuild them from the replies, for free.
+        verdicts = None
+        # Judges have a job of their own, once the answers are in.
+        if episode.stop != "missing" and not self._grading.judges:
+            key = key_under(entry.key(), self._grading)
+            verdicts = await verdicts_for(self._grader, case.id, episode, key)
+        # These rows go in one commit, so nothing may be awaited between them. There is no need to
+        # wait for it: a resume can rebuild them from the replies, for free.
         name = self._store.episodes.add_episode(self._writer.pending, plan.id, slot, episode)
-        if episode.stop == "missing":
-            self._missing += 1
-            return
-        self._done += 1
-        if self._grading.judges:  # They have a job of their own, once the answers are in.
-            return
-        key = key_under(entry.key(), self._grading)
-        if verdicts := await verdicts_for(self._grader, case.id, episode, key):
+        if verdicts:
             graded = Graded(plan.id, slot.position, name, digest(entry.key_bytes))
             grader = grader_id(self._grading)
             self._store.keys.add_verdicts(self._writer.pending, graded, grader, verdicts)
+        self._missing += episode.stop == "missing"
+        self._done += episode.stop != "missing"
 
     async def _played_there(
         self, crew: Crew, script: Script, attempt: Attempt, durable: "_Durable"

@@ -222,7 +222,7 @@ class Measures:
             low, high = self.scale("score")
             return Difference(first, second, clusters, "points", high - low)
         if name in catalogue.AMOUNTS:
-            return self._amount(name, rows)
+            return self.amount(name, rows)
         if name == "macro_f1":
             right, given = (
                 np.nan_to_num(tally.values(each)[rows], nan=UNKNOWN).astype(np.intp)
@@ -234,7 +234,7 @@ class Measures:
             return kind(self.confidence[rows], self.scores[rows], clusters)
         return self._of_yes_and_no(name, rows)
 
-    def _amount(self, name: str, rows: Integers) -> Estimator:
+    def amount(self, name: str, rows: Integers) -> Mean:
         values, clusters, unit = self.tally.values(name)[rows], self.clusters[rows], unit_of(name)
         if name.startswith("patient_") or name in ("turns", "questions"):
             ends = (

@@ -12,7 +12,7 @@ from wardround.cases.perturbing import variants
 from wardround.cases.perturbing.contract import Subject
 from wardround.core import plugins
 from wardround.core.case import Case
-from wardround.core.errors import InputError, suggestion
+from wardround.core.errors import InputError, counted, suggestion
 from wardround.fhir.shelf import listed
 from wardround.study.probing import probe
 from wardround.study.robustness import RERUN
@@ -70,9 +70,7 @@ def perturbed(
     added = [each for own in made.values() for each in own]
     added += [variants.variant(case, own, "rerun", RERUN) for case, own in cases]
     counts = ", ".join(f"{recipe} {len(own):,}" for recipe, own in made.items())
-    caveat = (
-        f"Variants of the {len(cases):,} cases (seed {seed}), which declined the rest: {counts}."
-    )
+    caveat = f"Of {counted(len(cases), 'case')}, so many could be varied (seed {seed}): {counts}."
     about = {"name": f"{labelled.info.name}+variants", "digest": labelled.info.digest}
     whole, first = derived(labelled, [*labelled.entries, *added], **about), len(labelled.entries)
     positions = (*selection.positions, *range(first, first + len(added)))
