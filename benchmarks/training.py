@@ -25,7 +25,7 @@ SPLITS = ["test"] * 42 + ["validation"] * 40
 VIEWS = ["PA"] * 6 + ["AP"] * 3 + ["unknown"]
 SAMPLES = 480
 SFT = {"batch": 4, "learning_rate": 1e-3}
-GRPO = {"steps": 12, "batch": 4, "group": 4, "learning_rate": 2e-4, "max_tokens": 64}
+GRPO = {"steps": 12, "batch": 4, "group": 4, "learning_rate": 5e-5, "max_tokens": 64}
 GRPO["micro_batch"] = 4
 FIGURES = ("score", "reward", "gate_off_cites_rejected", "tool_calls")
 STARTED = time.monotonic()
@@ -101,8 +101,9 @@ def measured(sheet: Path, work: Path, split: str) -> dict:
     sft = wardround.train_sft(
         corpus, MODEL, work / "sft", omit_images=True, **SFT, **kept, **watched
     )
+    # With the gate off as well, so small a model learns to answer "cannot tell" to everything.
     grpo = wardround.train_grpo(
-        sheet, sft.system, work / "grpo", split="train", **GRPO, **cases, **watched
+        sheet, sft.system, work / "grpo", split="train", **GRPO, **kept, **watched
     )
     systems = {"base": f"hf/{MODEL}?omit_images=true", "sft": sft.system, "grpo": grpo.system}
     runs = wardround.run(sheet, systems, split=split, max_tokens=GRPO["max_tokens"], **cases)

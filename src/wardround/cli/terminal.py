@@ -104,7 +104,9 @@ def showing_progress() -> Iterator["OnProgress"]:
 
     def update(runs: Sequence["Progress"]) -> None:
         nonlocal last_line
-        if [task.description for task in bars.tasks] != [plain(run.system) for run in runs]:
+        shown = [(each.description, each.total) for each in bars.tasks]
+        is_anew = any(e.completed > run.done for e, run in zip(bars.tasks, runs, strict=False))
+        if is_anew or shown != [(plain(run.system), run.total) for run in runs]:
             for task_id in bars.task_ids:
                 bars.remove_task(task_id)
         for run in runs[len(bars.tasks) :]:
