@@ -12,6 +12,7 @@ from wardround.cases.importer import ReadOptions
 from wardround.core.contracts import Provider
 from wardround.core.errors import InputError, counted
 from wardround.core.judging import Mode
+from wardround.core.memory import release_freed
 from wardround.core.records import now
 from wardround.core.run import ConfidenceSource, Interface, Pacing, ProtocolName, Run, RunPlan
 from wardround.fhir.shelf import Places
@@ -113,6 +114,7 @@ def run(
     with Store(store, create=True) as opened:
         opened.add_set(labelled)
         del labelled  # From here on, cases are read from the store a page at a time.
+        release_freed()
         return _start(opened, plans, seated, providers, cast, on_progress)
 
 
