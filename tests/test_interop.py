@@ -245,6 +245,8 @@ def test_half_an_emoji_in_a_reply_does_not_cost_the_log():
     line |= {"resps": [["So \ud83d"]], "filtered_resps": ["So \ud83d"]}
     run = wardround.import_run(write_lines("samples.jsonl", [line]), name="m")
     assert wardround.results(run.id)[0].messages[-1].content == "So ?"
+    with pytest.raises(InputError, match="a key holds half"):
+        wardround.import_run(write_lines("samples.jsonl", [line | {"\ud83d": 1}]), name="m")
 
 
 def test_imported_verdicts_lie_with_the_keys_and_not_the_transcripts():

@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import traceback
+from importlib.util import find_spec
 from pathlib import Path
 
 import atheris
@@ -39,7 +40,10 @@ def peak() -> float:
 def fuzz(name: str, seconds: int, keep: Path) -> None:
     """It ends the process."""
     logging.disable()
-    with atheris.instrument_imports(include=["wardround"], enable_loader_override=False):
+    # Atheris never frees the result of a comparison, which among pixels is a whole array.
+    files = Path(find_spec("wardround").origin).parent.glob("imaging/*.py")
+    pixels = ["wardround.files.pictures", *(f"wardround.imaging.{each.stem}" for each in files)]
+    with atheris.instrument_imports(["wardround"], pixels, enable_loader_override=False):
         import targets
 
         from wardround import WardroundError

@@ -108,6 +108,8 @@ def _is_too_deep(value: Any) -> bool:
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
+    if not (names := "".join(fields)).isascii() and re.search("[\ud800-\udfff]", names):
+        raise ValueError("a key holds half of a \\u surrogate pair")
     if len(fields) < len(pairs):
         seen = set()
         for name, _ in pairs:
