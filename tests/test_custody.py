@@ -17,8 +17,8 @@ from wardround import InputError
 SECRET = "zebrafinch"
 
 
-def holding(text, postgres=None):
-    files = [*Path(".wardround").rglob("*"), *(postgres.files() if postgres else ())]
+def holding(text, postgres=None, folder=".wardround"):
+    files = [*Path(folder).rglob("*"), *(postgres.files() if postgres else ())]
     return [each for each in files if each.is_file() and text.encode() in each.read_bytes()]
 
 
@@ -67,7 +67,7 @@ def test_hidden_text_is_in_no_file_and_no_output(hidden, server):
     assert json.loads(said[2].stdout)["runs"][0]["metrics"]["score"]["value"] == 1
     assert json.loads(said[3].stdout)["verdict"] and Path("out/report.html").exists()
     assert [each.args for each in said if SECRET in each.stdout + each.stderr] == []
-    assert holding(SECRET) + holding(SECRET, "out") + holding(hidden) == []
+    assert holding(SECRET) + holding(SECRET, folder="out") + holding(hidden) == []
     assert SECRET in command("hidden", "read", "final").stdout
 
 
@@ -246,7 +246,7 @@ def test_cases_are_never_both_open_and_hidden(how):
     wardround.hide_cases("final", "2.csv", endpoints="local", budget=1, store="other")
     with pytest.raises(InputError, match="is in the hidden set final"):
         how("cases.csv", model="baseline/random", store="other")
-    assert holding(SECRET, "other") == []
+    assert holding(SECRET, folder="other") == []
 
 
 def test_no_option_of_one_patient_is_lent_to_another():

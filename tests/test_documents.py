@@ -68,7 +68,8 @@ def test_omitted_and_unsupported_facts_each_have_their_evidence(server):
     )
     assert verdicts["claim-1"].evidence == "fever for two days"
     assert verdicts["fact-1"].evidence == "Fever for two days."
-    assert fenced(server.requests[-1].prompt, "part") in ("Takes warfarin.", "Smokes.")
+    parts = {fenced(each.prompt, "part") for each in server.requests if "<part " in each.prompt}
+    assert parts >= {"Takes warfarin.", "Smokes."}
 
 
 @pytest.mark.parametrize("said", ["", "Assessment and Plan:"])

@@ -18,8 +18,9 @@ SEEING = "local/HuggingFaceTB/SmolVLM-256M-Instruct?max_tokens=48"
 def test_smolvlm_sees_what_it_is_shown_and_goes_through_an_episode_with_tools():
     needs.download()
     Image.new("RGB", (64, 64), "red").save("a.png")
-    row = {"question": "What does this picture show?", "answer": "unused"}
-    cases = write_rows("a.csv", [row | {"image": "a.png"}, row | {"image": films.chest()}])
+    asked = {"What color is this image?": "a.png", "What does this picture show?": films.chest()}
+    rows = [{"question": text, "image": file, "answer": "unused"} for text, file in asked.items()]
+    cases = write_rows("a.csv", rows)
 
     plain, agent = (wardround.run(each, SEEING)[0] for each in (cases, films.sheet()))
 

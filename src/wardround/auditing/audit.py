@@ -13,6 +13,7 @@ from wardround.core.run import Run
 from wardround.review.board import Board
 from wardround.store.store import Store, StorePath
 from wardround.study.case_sets import CasesLike, find_cases
+from wardround.study.perturbing import VARIED
 
 
 class Audit(msgspec.Struct, frozen=True):
@@ -36,7 +37,7 @@ def audit_cases(
 
 
 def was_perturbed(run: Run) -> bool:
-    return any(each.startswith("Variants of the") for each in run.plan.caveats)
+    return any(each.startswith(VARIED) for each in run.plan.caveats)
 
 
 def _stages(

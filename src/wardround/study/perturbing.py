@@ -20,6 +20,8 @@ from wardround.study.selection import Selection
 from wardround.study.systems import SystemLike
 
 TRANSLATION = "translation:"
+VARIED = "Variants of"
+"""Starts the caveat by which a stored run is known to be perturbed, so it never changes."""
 
 
 def names_in(given: str | Sequence[str]) -> list[str]:
@@ -70,7 +72,9 @@ def perturbed(
     added = [each for own in made.values() for each in own]
     added += [variants.variant(case, own, "rerun", RERUN) for case, own in cases]
     counts = ", ".join(f"{recipe} {len(own):,}" for recipe, own in made.items())
-    caveat = f"Of {counted(len(cases), 'case')}, so many could be varied (seed {seed}): {counts}."
+    caveat = (
+        f"{VARIED} {counted(len(cases), 'case')}, where each could be made (seed {seed}): {counts}."
+    )
     about = {"name": f"{labelled.info.name}+variants", "digest": labelled.info.digest}
     whole, first = derived(labelled, [*labelled.entries, *added], **about), len(labelled.entries)
     positions = (*selection.positions, *range(first, first + len(added)))
