@@ -9,8 +9,9 @@ import argparse
 
 from throughput import HEADER, Load, measure, mock
 
-SIZES = ((20_000, 1), (100_000, 2), (100_000, 10))
-"""Cases and repeats. A million such questions would pass the size limit of a case file."""
+SIZES = ((2_000, 10), (20_000, 10), (100_000, 10))
+"""Cases and repeats, alike in work for each episode. A million such questions would pass the
+size limit of a case file."""
 IN_FLIGHT, LATENCY, WAVES = 2000, 5, 20
 
 

@@ -61,13 +61,14 @@ class Aurc(_OfConfidence):
         counted = self.counted(fill)
         confidence = np.where(self._is_unknown, 2.0, self._confidence)[counted]
         errors = np.where(self._is_unknown, float(fill == "high"), 1 - self._scores)[counted]
+        value = float(_risks(confidence, errors).mean())
         levels, width = levels_of(-confidence)
         weights = Weights(self._episode_clusters[counted])
         sizes, wrong = weights.sums(levels, width), weights.sums(levels, width, errors)
         unseen = weights.unseen()[:, np.newaxis]
         sizes = np.hstack([unseen, sizes])
         low, high = (_area(sizes, np.hstack([unseen * each, wrong])) for each in (0, 1))
-        return Drawn(float(_risks(confidence, errors).mean()), low, high)
+        return Drawn(value, low, high)
 
 
 def reliability(confidence: Floats, scores: Floats, clusters: Integers) -> list[Bin]:
@@ -97,8 +98,8 @@ def _bin_of(confidence: Floats) -> Integers:
 
 def _risks(confidence: Floats, errors: Floats) -> Floats:
     """The error rate of the k most confident, for each k, averaged over the orders of ties."""
-    _, level, sizes = np.unique(-confidence, return_inverse=True, return_counts=True)
-    in_order = np.repeat(np.bincount(level, errors) / sizes, sizes)
+    levels, sizes = np.unique(-confidence, return_counts=True)
+    in_order = np.repeat(np.bincount(np.searchsorted(levels, -confidence), errors) / sizes, sizes)
     return np.asarray(in_order.cumsum() / np.arange(1, len(errors) + 1), dtype=float)
 
 

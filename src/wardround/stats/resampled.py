@@ -62,7 +62,8 @@ class Weights:
 
     def __init__(self, clusters: Integers, seed: int = 0) -> None:
         self._random = np.random.default_rng(seed)
-        _, self._groups, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
+        sizes = np.bincount(clusters)  # No sort, which would copy a million episodes many times.
+        self._groups, sizes = (np.cumsum(sizes > 0) - 1)[clusters], sizes[sizes > 0]
         self._unseen_size = float(sizes @ sizes / sizes.sum())
         if len(sizes) > _MOST_GROUPS:  # Merging at random keeps the variance, and bounds the work.
             self._groups = self._random.permutation(len(sizes))[self._groups] % _MOST_GROUPS

@@ -214,6 +214,7 @@ def _start(
     store.database.write(map(store.runs.rows_of, new))
     work = list(zip(new, providers, strict=True))
     causes = sit(store, work, plans[0].pacing, on_progress, seated.judges, cast)
+    release_freed()
     return [summarise(store, store.runs.get(plan.id), causes.get(plan.id)) for plan in plans]
 
 
