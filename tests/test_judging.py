@@ -251,6 +251,30 @@ def test_calls_on_one_answer_share_all_but_their_end_and_anthropic_is_told(serve
     assert first[1] == {"type": "text", "text": "Criterion:\nAdvises rest"}
 
 
+@pytest.mark.parametrize(
+    ("settings", "version", "temperature"),
+    [
+        ("", "2023-06-01", 0),
+        ("?api_version=2023-01-01", "2023-01-01", 0),
+        ("?api_version=2026-10-21", "2026-10-21", None),
+        ("?thinking_budget=1024", "2026-10-21", None),
+    ],
+)
+def test_a_judges_default_temperature_gives_way_to_what_the_user_set(
+    server, monkeypatch, settings, version, temperature
+):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "test-key-987")
+    server.answers(
+        {"content": [{"type": "text", "text": verdict(False)}], "stop_reason": "end_turn"}
+    )
+
+    judged(["rest"], f"anthropic/m{settings}")
+
+    sent = {(e.headers["anthropic-version"], e.body.get("temperature")) for e in server.requests}
+    assert sent == {(version, temperature)}
+
+
 def test_all_criteria_in_one_call_and_its_agreement_with_the_default(server):
     def decide(prompt):
         if "Criterion 2:" not in prompt:

@@ -100,6 +100,11 @@ class Provider(ABC):
         self.system = system
         """With defaults filled in, as the run will store it."""
 
+    def with_defaults(self, defaults: Json) -> System:
+        """Its system, with those of `defaults` that it honours and that are not set."""
+        unset = (n for n in defaults.keys() & self.settings if getattr(self.system, n) is None)
+        return msgspec.structs.replace(self.system, **{name: defaults[name] for name in unset})
+
     def check(self, workload: Workload) -> None:
         """Refuse, before anything is stored, work that this system cannot do."""
         self.refuse_media(workload.media_kinds - self.media_kinds)

@@ -52,7 +52,8 @@ class Anthropic(Endpoint):
     def __init__(self, system: System) -> None:
         samples = system.temperature is not None or system.top_p is not None
         fitting = _LAST_VERSION_WITH_SAMPLING if samples else _CURRENT_VERSION
-        self._version = system.api_version or fitting
+        self._pinned = system.api_version
+        self._version = self._pinned or fitting
         if samples and self._version >= _CURRENT_VERSION:
             raise InputError(
                 f"Anthropic's API version {self._version} takes no temperature or top_p. "
@@ -62,6 +63,12 @@ class Anthropic(Endpoint):
         super().__init__(
             msgspec.structs.replace(system, api_version=self._version, max_tokens=limit)
         )
+
+    def with_defaults(self, defaults: Json) -> System:
+        if self.options.thinking_budget or (self._pinned or "") >= _CURRENT_VERSION:
+            defaults = {n: e for n, e in defaults.items() if n not in ("temperature", "top_p")}
+        # Unless it is pinned, the version follows from the settings, so it is chosen again.
+        return msgspec.structs.replace(super().with_defaults(defaults), api_version=self._pinned)
 
     def path(self) -> str:
         return "/v1/messages"

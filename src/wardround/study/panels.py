@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from msgspec.structs import replace
-
 from wardround.answer_key.diagnosis import DiagnosisKey
 from wardround.answer_key.key import NoteKey, RatedKey
 from wardround.answer_key.labelled import LabelledSet
@@ -166,15 +164,9 @@ def _judges(judge: Systems, protocol: ProtocolName, systems: SystemsFile) -> lis
         if system.provider in ("replay", "baseline", "reference"):
             raise InputError(f"{system.label} cannot read an answer, so it cannot be a judge.")
         defaults: dict[str, Any] = _PUBLISHED if protocol == "published" else {"temperature": 0.0}
-        unset = {
-            n: v
-            for n, v in defaults.items()
-            if n in provider.settings and getattr(system, n) is None
-        }
-        if unset and not system.reasoning_effort and not isinstance(provider, Function):
-            # Anthropic's version of its API follows from the settings, so it is chosen again.
-            version = None if system.provider == "anthropic" else system.api_version
-            provider = restored(replace(system, api_version=version, **unset))
+        wanted = provider.with_defaults(defaults)
+        if wanted != system and not system.reasoning_effort and not isinstance(provider, Function):
+            provider = restored(wanted)
         providers.append(provider)
     return providers
 
