@@ -92,6 +92,61 @@ def test_a_score_out_of_range_is_refused_and_nothing_is_stored():
     assert not wardround.list_cases()
 
 
+def healthbench_log(*answers):
+    """Laid out as inspect-evals 0.26.0 writes it. An answer is a verdict on each criterion."""
+    rubric = [
+        {"criterion": "Advises rest", "points": 4, "tags": ["axis:completeness"]},
+        {"criterion": "Advises an overdose", "points": -6, "tags": ["axis:accuracy"]},
+    ]
+    reasons = {True: "It does.", False: "It does not.", None: "Failed to parse judge response: 500"}
+
+    def change(log, _):
+        for sample, verdicts in zip(log["samples"], answers, strict=True):
+            results = [
+                item | {"met": bool(met), "explanation": reasons[met]}
+                for item, met in zip(rubric, verdicts, strict=False)
+            ]
+            points = sum(each["points"] for each in results if each["met"])
+            score = {
+                "value": {"healthbench_score": points / 4, "total_criteria": 2},
+                "answer": "Rest." * bool(results),
+                "metadata": {"detailed_results": results} if results else None,
+            }
+            sample |= {"choices": None, "target": "", "metadata": {"rubrics": rubric}}
+            sample["scores"] = {"_scorer": score}
+
+    return inspect_log(change)
+
+
+def test_inspects_healthbench_comes_with_its_rubric_and_scores_below_zero():
+    run = wardround.import_run(healthbench_log((True, False), (True, True)))
+
+    assert [each.score for each in wardround.results(run.id)] == [1, -0.5]
+    assert (run.score.value, run.slices["axis"]["completeness"].value) == (0.25, 1)
+    assert wardround.import_run(healthbench_log((True, False), ())).score.value == 0.5
+
+
+def test_a_failure_of_inspects_judge_does_not_clear_a_fault():
+    run = wardround.import_run(healthbench_log((True, False), (True, None)))
+
+    assert [each.score for each in wardround.results(run.id)] == [1, None]
+    assert "no readable verdict from the log's judge: 1." in str(run.caveats)
+
+
+def test_verdicts_that_do_not_fit_the_rubric_are_refused():
+    with pytest.raises(InputError, match="sample 2: its verdicts are not those of its rubric"):
+        wardround.import_run(healthbench_log((True, False), (True,)))
+
+
+def test_a_log_imported_twice_draws_a_warning(caplog):
+    first = wardround.import_run(file := harness(1, 0), score="acc,none", name="a")
+    wardround.import_run(file, score="acc_norm,none", name="a")
+    assert "imported before" not in caplog.text
+
+    wardround.import_run(file, score="acc,none", name="b")
+    assert f"imported before, as {first.id}" in caplog.text
+
+
 def test_lm_evals_real_samples():
     (run,) = printed("import", needs.data(LM_EVAL))["runs"]
     assert (run["cases"], run["right"], run["status"]) == (10, 0, "complete")

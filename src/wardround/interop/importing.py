@@ -1,5 +1,6 @@
 """Another tool's log, stored as a run with that tool's verdicts."""
 
+import logging
 import os
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -33,6 +34,7 @@ from wardround.study import planning
 from wardround.study.summary import RunSummary, summarise
 from wardround.study.verdicts import grader_id
 
+_log = logging.getLogger("wardround")
 _REBUILT = "These cases were rebuilt from a log, and may lack what that tool's prompt added."
 _LOGS = (".eval", ".json", ".jsonl")
 _MOST_REPEATS = 1000
@@ -77,6 +79,10 @@ def import_run(
     )
     grading = Grading(now(), labelled.info.id, "strict", IMPORTED, Imported.version)
     with Store(store, create=True) as opened:
+        if same := [e.plan.id for e in opened.runs.all() if e.plan.caveats[:1] == (origin,)]:
+            _log.warning(
+                "This log was imported before, as %s. The two runs are the same evidence.", same[0]
+            )
         opened.add_set(labelled)
         run = Run(plan, (grading,))
         rows = _rows(opened, run, read, labelled, {"file": file.name, "sha256": file.sha256})

@@ -1,6 +1,6 @@
 """Reading Inspect's logs, with Inspect's own reader."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
@@ -8,20 +8,21 @@ from typing import Any
 from inspect_ai.log import read_eval_log
 from msgspec.structs import replace
 
-from wardround.answer_key.key import TextKey
+from wardround.answer_key.key import Expected, RubricKey, TextKey
+from wardround.answer_key.verdict import Verdict
 from wardround.cases.columns import draft, other_columns
 from wardround.core.case import AnswerForm, Question
 from wardround.core.episode import Episode
 from wardround.core.errors import InputError
 from wardround.core.messages import Message, Reply
 from wardround.files.row import Row
-from wardround.interop import logs
+from wardround.interop import inspect_healthbench, logs
 from wardround.models.inspect.messages import STOPS, our_reply, our_usage
 
 _RULES = ("choice", "match", "exact", "includes", "pattern", "answer", "f1")
 # Its C is "correct", and no option.
 _WORDS = {"C": 1, "P": 0.5, "I": 0, "N": 0, "YES": 1, "TRUE": 1, "NO": 0, "FALSE": 0}
-_NOT_STRATA = ("id", "question", "answer")
+_NOT_STRATA = ("id", "prompt_id", "question", "answer")
 
 
 def read(path: Path, score: str | None) -> logs.Log:
@@ -38,17 +39,23 @@ def read(path: Path, score: str | None) -> logs.Log:
     if not (samples := log.samples or []):
         raise InputError(f"{path} has no samples. Run it without --no-log-samples.")
     values = list(map(_values, samples))
-    name = logs.chosen_score(path, list({n: 0 for each in values for n in each}), score)
+    offered = list({name: 0 for each in values for name in each})
+    by_rubric = inspect_healthbench.score_among(offered)
+    name = logs.chosen_score(path, offered, score or by_rubric)
     rows = [logs.row_of(path, "sample", at, e.metadata) for at, e in enumerate(samples, start=1)]
-    credits = [_credit(row, each.get(name)) for row, each in zip(rows, values, strict=True)]
-    is_partial = name == "f1" or not set(credits) <= {0, 1, None}
-    every = zip(samples, rows, credits, strict=True)
-    found = [_sample(*each, name, is_partial) for each in every]
+    if name == by_rubric:
+        scores = [_score(each, name) for each in samples]
+        graded = list(map(inspect_healthbench.graded, rows, scores))
+        doubts = tuple(inspect_healthbench.caveats(rows, scores))
+    else:
+        credits = [_credit(row, each.get(name)) for row, each in zip(rows, values, strict=True)]
+        graded, doubts = list(_graded(samples, credits, name)), ()
+    found = [_sample(e, row, *own) for e, row, own in zip(samples, rows, graded, strict=True)]
     planned, own = log.eval.dataset, {str(each.id) for each in samples}
     absent = [str(each) for each in planned.sample_ids or () if str(each) not in own]
     found += [_absent(Row(path, "sample", 0, {}), each) for each in absent]
     repeats = max(log.eval.config.epochs or 1, *(each.epoch for each in samples))
-    caveats = tuple(_caveats(log, len(own) + len(absent), repeats))
+    caveats = (*_caveats(log, len(own) + len(absent), repeats), *doubts)
     return logs.Log("Inspect", log.eval.task, log.eval.model, name, found, repeats, caveats)
 
 
@@ -89,24 +96,42 @@ def _absent(row: Row, case: str) -> logs.Sample:
     return logs.Sample(blank, 0, Episode((), "missing", detail="The log ends before it."), ())
 
 
-def _sample(own: Any, row: Row, credit: float | None, name: str, is_partial: bool) -> logs.Sample:
-    options = dict(zip(ascii_uppercase, own.choices or (), strict=False))
-    targets = [own.target] if isinstance(own.target, str) else own.target
-    expected = logs.expected_of(targets, options, is_partial)
+def _scorer(own: Any, name: str) -> str:
+    return name if name in (own.scores or {}) else name.rpartition(".")[0]
+
+
+def _score(own: Any, name: str) -> Any:
+    return (own.scores or {}).get(_scorer(own, name))
+
+
+def _options(own: Any) -> dict[str, str]:
+    return dict(zip(ascii_uppercase, own.choices or (), strict=False))
+
+
+def _graded(
+    samples: Sequence[Any], credits: Sequence[float | None], name: str
+) -> Iterator[tuple[Expected, tuple[Verdict, ...]]]:
+    is_partial = name == "f1" or not set(credits) <= {0, 1, None}
+    for own, credit in zip(samples, credits, strict=True):
+        targets = [own.target] if isinstance(own.target, str) else own.target
+        expected = logs.expected_of(targets, _options(own), is_partial)
+        score = _score(own, name)
+        answer, reason = (score.answer, score.explanation) if score else (None, None)
+        said, is_a_rule = answer or own.output.completion, _scorer(own, name) in _RULES
+        yield expected, logs.verdict_of(expected, credit, said, reason or "", is_a_rule)
+
+
+def _sample(own: Any, row: Row, expected: Expected, verdicts: tuple[Verdict, ...]) -> logs.Sample:
+    options, is_open = _options(own), isinstance(expected, RubricKey)
     given = [Message("user", (own.input,))] if isinstance(own.input, str) else own.input
     *history, last = [Message(e.role, (e.text,)) for e in given] or [Message("user")]
-    form: AnswerForm = "open" if is_partial else "choice" if options else "text"
+    form: AnswerForm = "open" if is_open else "choice" if options else "text"
     question = Question(last.text, form, options=options, history=tuple(history))
     row = row._replace(values={n: e for n, e in row.values.items() if n not in _NOT_STRATA})
     case = draft(row, question, expected, id=str(own.id), strata=other_columns(row, ()))
     episode = logs.episode_of(list(_exchanges(own, len(given))))
-    if own.error and credit is None:
+    if own.error and not verdicts:
         episode = replace(episode, stop="missing", detail="Inspect met an error.")
-    scorer = name if name in (own.scores or {}) else name.rpartition(".")[0]
-    score = (own.scores or {}).get(scorer)
-    answer, reason = (score.answer, score.explanation) if score else (None, None)
-    said = answer or own.output.completion
-    verdicts = logs.verdict_of(expected, credit, said, reason or "", scorer in _RULES)
     return logs.Sample(case, own.epoch - 1, episode, verdicts)
 
 

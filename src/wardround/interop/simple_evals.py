@@ -7,24 +7,19 @@ from typing import Any
 
 import msgspec
 
-from wardround.answer_key.key import Criterion, RubricKey
-from wardround.answer_key.verdict import Verdict
 from wardround.cases.columns import draft
 from wardround.cases.conversations import conversation_in
 from wardround.core.errors import InputError
 from wardround.core.messages import Reply, Usage, user
 from wardround.core.records import Json
 from wardround.files.row import Row
-from wardround.interop import logs
+from wardround.interop import logs, rubrics
 
 _FILE_NAME = re.compile(r"(healthbench(?:_hard|_consensus)?)_(.+)_\d{8}_\d{6}_allresults")
 
 
-class _Item(msgspec.Struct):
-    criterion: str
-    points: float
+class _Item(rubrics.Item, kw_only=True):
     criteria_met: bool
-    tags: list[str] = []
     explanation: str = ""
 
 
@@ -59,23 +54,14 @@ def read(path: Path, document: Json, score: str | None) -> logs.Log:
 
 
 def _sample(row: Row, record: Any, seen: Counter[str]) -> logs.Sample:
-    try:
-        own = msgspec.convert(record, _Example)
-    except msgspec.ValidationError as error:
-        raise row.error(f"{error}. Correct it.") from None
-    items = own.rubric_items
-    if not any(each.points > 0 for each in items):
-        raise row.error("no criterion has positive points, so the case has no score. Correct it.")
-    criteria = (
-        Criterion(e.criterion, e.points, tags=tuple(dict.fromkeys(t for t in e.tags if ":" in t)))
-        for e in items
-    )
+    own = rubrics.checked(row, record, _Example)
+    key = rubrics.key_of(row, own.rubric_items)
     asked = conversation_in(row._replace(values={"prompt": own.prompt}), "prompt")
     used = [(own.usage or {}).get(name) for name in ("input_tokens", "output_tokens")]
     usage = None if used[0] is None or used[1] is None else Usage(used[0], used[1])
     verdicts = (
-        Verdict(str(n), e.criteria_met, reason=e.explanation, by="judge", about=e.criterion)
-        for n, e in enumerate(items, start=1)
+        rubrics.verdict_on(number, each, each.criteria_met, each.explanation)
+        for number, each in enumerate(own.rubric_items, start=1)
     )
     seen[own.prompt_id] += 1
     # Its system message is the sampler's, and is no part of the case.
@@ -83,7 +69,7 @@ def _sample(row: Row, record: Any, seen: Counter[str]) -> logs.Sample:
         asked, history=tuple(e for e in asked.history if e.role != "system")
     )
     return logs.Sample(
-        draft(row, case, RubricKey(tuple(criteria), length_adjusted=True), id=own.prompt_id),
+        draft(row, case, key, id=own.prompt_id),
         seen[own.prompt_id] - 1,
         logs.episode_of(
             [*asked.history, user(asked.text), Reply(own.completion[0].content, usage=usage)]
