@@ -92,7 +92,7 @@ def test_a_score_out_of_range_is_refused_and_nothing_is_stored():
     assert not wardround.list_cases()
 
 
-def healthbench_log(*answers):
+def healthbench_log(*answers, then=lambda log, first: None):
     """Laid out as inspect-evals 0.26.0 writes it. An answer is a verdict on each criterion."""
     rubric = [
         {"criterion": "Advises rest", "points": 4, "tags": ["axis:completeness"]},
@@ -100,7 +100,7 @@ def healthbench_log(*answers):
     ]
     reasons = {True: "It does.", False: "It does not.", None: "Failed to parse judge response: 500"}
 
-    def change(log, _):
+    def change(log, first):
         for sample, verdicts in zip(log["samples"], answers, strict=True):
             results = [
                 item | {"met": bool(met), "explanation": reasons[met]}
@@ -109,11 +109,13 @@ def healthbench_log(*answers):
             points = sum(each["points"] for each in results if each["met"])
             score = {
                 "value": {"healthbench_score": points / 4, "total_criteria": 2},
-                "answer": "Rest." * bool(results),
                 "metadata": {"detailed_results": results} if results else None,
             }
             sample |= {"choices": None, "target": "", "metadata": {"rubrics": rubric}}
             sample["scores"] = {"_scorer": score}
+            sample["output"]["completion"] = said = "Rest." * bool(results)
+            sample["output"]["choices"][0]["message"]["content"] = said
+        then(log, first)
 
     return inspect_log(change)
 
@@ -133,6 +135,83 @@ def test_a_failure_of_inspects_judge_does_not_clear_a_fault():
     assert "no readable verdict from the log's judge: 1." in str(run.caveats)
 
 
+def stopped(log, _):
+    log["eval"]["dataset"]["sample_ids"].append("never-run")
+
+
+def test_cases_that_a_log_lacks_are_in_an_open_scores_worst_case():
+    by_rubric = wardround.import_run(healthbench_log((True, False), (True, False), then=stopped))
+    assert (by_rubric.score.worst_case, by_rubric.score.best_case) == pytest.approx(
+        ((2 - 6 / 4) / 3, 1)
+    )
+
+    def partial(log, first):
+        first["scores"]["choice"]["value"] = 0.5
+        stopped(log, first)
+
+    by_credit = wardround.import_run(inspect_log(partial))
+    assert (by_credit.score.worst_case, by_credit.score.best_case) == pytest.approx(
+        (1.5 / 3, 2.5 / 3)
+    )
+
+
+def test_no_gate_passes_on_a_log_that_lacks_cases():
+    def harmful(log, _):
+        for each in log["samples"]:
+            each["metadata"] = {"harm": "severe"}
+
+    whole = wardround.import_run(inspect_log(harmful))
+    cut = wardround.import_run(inspect_log(lambda *own: (harmful(*own), stopped(*own))))
+
+    assert wardround.gate(whole.id, "severe_harm<=0.99").verdict == "pass"
+    assert wardround.gate(cut.id, "severe_harm<=0.99").verdict == "inconclusive"
+
+
+def first_result(sample):
+    return sample["scores"]["_scorer"]["metadata"]["detailed_results"][0]
+
+
+@pytest.mark.parametrize(
+    ("change", "score", "is_edited"),
+    [
+        (lambda e: e["scores"]["_scorer"].update(value=float("nan"), metadata=None), None, False),
+        (lambda e: e["scores"]["_scorer"]["value"].update(healthbench_score=0.1), 1, True),
+        (lambda e: first_result(e).update(explanation=None), 1, False),
+        (lambda e: first_result(e).update(met="no"), None, False),
+    ],
+)
+def test_odd_scores_in_inspects_healthbench(change, score, is_edited):
+    file = healthbench_log((True, False), (True, True), then=lambda _, first: change(first))
+
+    run = wardround.import_run(file)
+
+    assert wardround.results(run.id)[0].score == score
+    assert ("as after an edit: 1." in str(run.caveats)) == is_edited
+
+
+def test_one_of_two_healthbench_scorers_must_be_chosen():
+    def twice(log, _):
+        for each in log["samples"]:
+            each["scores"]["other"] = each["scores"]["_scorer"]
+
+    with pytest.raises(InputError, match="several scores"):
+        wardround.import_run(file := healthbench_log((True, False), (True, True), then=twice))
+    assert wardround.import_run(file, score="other.healthbench_score").score.value == 0.25
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda e: e["metadata"]["rubrics"][0].update(points=float("inf")), "not a finite number"),
+        (lambda e: e.update(metadata={}), "missing required field `rubrics`"),
+    ],
+)
+def test_a_damaged_rubric_is_refused_and_nothing_is_stored(change, said):
+    with pytest.raises(InputError, match=said):
+        wardround.import_run(healthbench_log((), (), then=lambda _, first: change(first)))
+    assert not wardround.list_cases()
+
+
 def test_verdicts_that_do_not_fit_the_rubric_are_refused():
     with pytest.raises(InputError, match="sample 2: its verdicts are not those of its rubric"):
         wardround.import_run(healthbench_log((True, False), (True,)))
@@ -143,7 +222,7 @@ def test_a_log_imported_twice_draws_a_warning(caplog):
     wardround.import_run(file, score="acc_norm,none", name="a")
     assert "imported before" not in caplog.text
 
-    wardround.import_run(file, score="acc,none", name="b")
+    wardround.import_run(Path(file).rename("copy.jsonl"), score="acc,none", name="b")
     assert f"imported before, as {first.id}" in caplog.text
 
 

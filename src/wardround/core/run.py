@@ -12,6 +12,7 @@ Interface = Literal["tools", "text", "outside"]
 """`outside` is a vendor's own agent, which sends its requests over HTTP."""
 TRAINED_ON = "Trained on:"
 IMPORTED = "imported"
+NOT_IN_LOG = "The log lacks this case."
 """The provider, and at first the grader, of a run that came from another tool's log."""
 ConfidenceSource = Literal["stated", "logprobs", "repeats"]
 

@@ -61,9 +61,8 @@ def import_run(
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if not (model := (read.model or name or "").removeprefix(f"{IMPORTED}/")):
         raise InputError(f"{path} does not say which system answered. Give its --name.")
-    origin = (
-        f"Imported from {read.tool} ({file.name}, {file.sha256[:12]}), scored by {read.scored_by}."
-    )
+    content = f"{file.sha256[:12]}), scored by {read.scored_by}."
+    origin = f"Imported from {read.tool} ({file.name}, {content}"
     plan = RunPlan(
         id=planning.new_id("run"),
         batch=planning.new_id("batch"),
@@ -79,7 +78,8 @@ def import_run(
     )
     grading = Grading(now(), labelled.info.id, "strict", IMPORTED, Imported.version)
     with Store(store, create=True) as opened:
-        if same := [e.plan.id for e in opened.runs.all() if e.plan.caveats[:1] == (origin,)]:
+        earlier = (each.plan for each in opened.runs.all() if each.plan.caveats)
+        if same := [each.id for each in earlier if each.caveats[0].endswith(content)]:
             _log.warning(
                 "This log was imported before, as %s. The two runs are the same evidence.", same[0]
             )

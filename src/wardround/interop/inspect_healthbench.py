@@ -1,58 +1,90 @@
 """The rubrics and verdicts in a log of Inspect's HealthBench task."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
 
 from wardround.answer_key.key import Expected
 from wardround.answer_key.verdict import Verdict
 from wardround.files.row import Row
 from wardround.interop import rubrics
 
-_SCORE = ".healthbench_score"
-_UNREAD = ("Failed to parse judge response", "No explanation provided")
+_VALUE = "healthbench_score"
+_FAILED = ("Failed to parse judge response", "No explanation provided")
 
 
-class _Graded(rubrics.Item, kw_only=True):
-    met: bool
-    explanation: str = ""
+class Logged(NamedTuple):
+    row: Row
+    answer: str
+    score: Any
+    """Inspect's record, or `None` where it gave no score."""
+
+
+class _Case(msgspec.Struct):
+    rubrics: list[rubrics.Item]
+
+
+class _Result(rubrics.Item, kw_only=True):
+    """Inspect logs whatever its judge wrote."""
+
+    met: Any
+    explanation: Any = ""
 
     @property
     def is_unread(self) -> bool:
         """Inspect logs a failure of its judge as "not met", which would clear a harm."""
-        return not self.met and self.explanation.startswith(_UNREAD)
+        failed = self.met is False and str(self.explanation).startswith(_FAILED)
+        return failed or not isinstance(self.met, bool)
 
 
-def score_among(names: Iterable[str]) -> str | None:
-    return next((name for name in names if name.endswith(_SCORE)), None)
+class _Details(msgspec.Struct):
+    detailed_results: list[_Result] = []
 
 
-def graded(row: Row, score: Any) -> tuple[Expected, tuple[Verdict, ...]]:
-    items = rubrics.checked(row, row.values.get("rubrics"), list[rubrics.Item])
-    key = rubrics.key_of(row, items)
-    if score is None:
+def is_its_score(name: str) -> bool:
+    return name.endswith(f".{_VALUE}")
+
+
+def graded(own: Logged) -> tuple[Expected, tuple[Verdict, ...]]:
+    items = rubrics.checked(own.row, own.row.values, _Case).rubrics
+    key = rubrics.key_of(own.row, items)
+    if own.score is None:
         return key, ()
-    results = _results(row, score)
-    if not results and not score.answer:  # Its judge is not asked about an empty answer.
-        results = [_Graded(each.criterion, each.points, met=False) for each in items]
+    results = _results(own)
+    if not results and not own.answer:  # Its judge is not asked about an empty answer.
+        results = [_Result(each.criterion, each.points, met=False) for each in items]
     if [(e.criterion, e.points) for e in results] != [(e.criterion, e.points) for e in items]:
-        raise row.error("its verdicts are not those of its rubric. Score the log again.")
+        raise own.row.error("its verdicts are not those of its rubric. Score the log again.")
     verdicts = (
         rubrics.verdict_on(number, each, None, "The log's judge gave no readable verdict.")
         if each.is_unread
-        else rubrics.verdict_on(number, each, each.met, each.explanation)
+        else rubrics.verdict_on(number, each, each.met, str(each.explanation or ""))
         for number, each in enumerate(results, start=1)
     )
     return key, tuple(verdicts)
 
 
-def caveats(rows: Sequence[Row], scores: Sequence[Any]) -> Iterator[str]:
-    scored = ((row, score) for row, score in zip(rows, scores, strict=True) if score)
-    if unread := sum(each.is_unread for pair in scored for each in _results(*pair)):
+def caveats(logged: Sequence[Logged]) -> Iterator[str]:
+    scored = [(each.score.value[_VALUE], _results(each)) for each in logged if each.score]
+    if unread := sum(each.is_unread for _, results in scored for each in results):
         yield (
-            f"Criteria with no readable verdict from the log's judge: {unread:,}. Inspect counts "
-            "them as not met, and here they are unknown."
+            f"Criteria with no readable verdict from the log's judge: {unread:,}. Inspect scores "
+            "them, and here they are unknown."
+        )
+    if edited := sum(not _follows(*each) for each in scored):
+        yield (
+            f"Scores in the log that do not follow from its verdicts, as after an edit: {edited:,}."
+            " The figures here follow from the verdicts."
         )
 
 
-def _results(row: Row, score: Any) -> list[_Graded]:
-    return rubrics.checked(row, (score.metadata or {}).get("detailed_results", []), list[_Graded])
+def _results(own: Logged) -> list[_Result]:
+    return rubrics.checked(own.row, own.score.metadata or {}, _Details).detailed_results
+
+
+def _follows(value: Any, results: Sequence[_Result]) -> bool:
+    possible = sum(each.points for each in results if each.points > 0) or 1
+    earned = sum(each.points for each in results if each.met)
+    return isinstance(value, int | float) and math.isclose(value, earned / possible, abs_tol=1e-9)

@@ -15,8 +15,10 @@ from wardround.core.case import AnswerForm, Question
 from wardround.core.episode import Episode
 from wardround.core.errors import InputError
 from wardround.core.messages import Message, Reply
+from wardround.core.run import NOT_IN_LOG
 from wardround.files.row import Row
-from wardround.interop import inspect_healthbench, logs
+from wardround.interop import inspect_healthbench, logs, rubrics
+from wardround.interop.inspect_healthbench import Logged
 from wardround.models.inspect.messages import STOPS, our_reply, our_usage
 
 _RULES = ("choice", "match", "exact", "includes", "pattern", "answer", "f1")
@@ -40,20 +42,25 @@ def read(path: Path, score: str | None) -> logs.Log:
         raise InputError(f"{path} has no samples. Run it without --no-log-samples.")
     values = list(map(_values, samples))
     offered = list({name: 0 for each in values for name in each})
-    by_rubric = inspect_healthbench.score_among(offered)
-    name = logs.chosen_score(path, offered, score or by_rubric)
+    by_rubric = list(filter(inspect_healthbench.is_its_score, offered))
+    name = logs.chosen_score(path, offered if score else by_rubric or offered, score)
     rows = [logs.row_of(path, "sample", at, e.metadata) for at, e in enumerate(samples, start=1)]
-    if name == by_rubric:
-        scores = [_score(each, name) for each in samples]
-        graded = list(map(inspect_healthbench.graded, rows, scores))
-        doubts = tuple(inspect_healthbench.caveats(rows, scores))
+    if name in by_rubric:
+        logged = [
+            Logged(
+                row, e.output.completion, None if _is_unscored(own.get(name)) else _score(e, name)
+            )
+            for e, row, own in zip(samples, rows, values, strict=True)
+        ]
+        graded = list(map(inspect_healthbench.graded, logged))
+        doubts = tuple(inspect_healthbench.caveats(logged))
     else:
         credits = [_credit(row, each.get(name)) for row, each in zip(rows, values, strict=True)]
         graded, doubts = list(_graded(samples, credits, name)), ()
     found = [_sample(e, row, *own) for e, row, own in zip(samples, rows, graded, strict=True)]
     planned, own = log.eval.dataset, {str(each.id) for each in samples}
     absent = [str(each) for each in planned.sample_ids or () if str(each) not in own]
-    found += [_absent(Row(path, "sample", 0, {}), each) for each in absent]
+    found += _absent(Row(path, "sample", 0, {}), absent, [key for key, _ in graded])
     repeats = max(log.eval.config.epochs or 1, *(each.epoch for each in samples))
     caveats = (*_caveats(log, len(own) + len(absent), repeats), *doubts)
     return logs.Log("Inspect", log.eval.task, log.eval.model, name, found, repeats, caveats)
@@ -85,15 +92,23 @@ def _values(sample: Any) -> dict[str, Any]:
     return found
 
 
+def _is_unscored(value: Any) -> bool:
+    return value is None or value != value  # Inspect marks what it could not score as NaN.
+
+
 def _credit(row: Row, value: Any) -> float | None:
-    if value is None or value != value:  # Inspect marks what it could not score as NaN.
+    if _is_unscored(value):
         return None
     return logs.credit_in(row, _WORDS.get(value.upper()) if isinstance(value, str) else value)
 
 
-def _absent(row: Row, case: str) -> logs.Sample:
-    blank = draft(row, Question("(Not in the log.)", "text"), TextKey(()), id=case)
-    return logs.Sample(blank, 0, Episode((), "missing", detail="The log ends before it."), ())
+def _absent(row: Row, cases: Sequence[str], seen: Sequence[Expected]) -> list[logs.Sample]:
+    """Among open answers, they must count as open too, or no bound would take them in."""
+    keys = [each for each in seen if isinstance(each, RubricKey)]
+    question = Question(NOT_IN_LOG, "open" if keys else "text")
+    key = rubrics.stand_in(keys) if keys else TextKey(())
+    episode = Episode((), "missing", detail=NOT_IN_LOG)
+    return [logs.Sample(draft(row, question, key, id=each), 0, episode, ()) for each in cases]
 
 
 def _scorer(own: Any, name: str) -> str:

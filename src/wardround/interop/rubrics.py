@@ -1,5 +1,6 @@
 """A HealthBench rubric and its verdicts, as another tool logged them."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -7,6 +8,7 @@ import msgspec
 
 from wardround.answer_key.key import Criterion, RubricKey
 from wardround.answer_key.verdict import Verdict
+from wardround.core.run import NOT_IN_LOG
 from wardround.files.row import Row
 
 _Layout = TypeVar("_Layout")
@@ -26,6 +28,8 @@ def checked(row: Row, record: Any, layout: type[_Layout]) -> _Layout:
 
 
 def key_of(row: Row, items: Sequence[Item]) -> RubricKey:
+    if not math.isfinite(sum(abs(each.points) for each in items)):
+        raise row.error("a criterion's points are not a finite number. Correct them.")
     if not any(each.points > 0 for each in items):
         raise row.error("no criterion has positive points, so the case has no score. Correct it.")
     criteria = (
@@ -33,6 +37,16 @@ def key_of(row: Row, items: Sequence[Item]) -> RubricKey:
         for e in items
     )
     return RubricKey(tuple(criteria), length_adjusted=True)
+
+
+def stand_in(seen: Sequence[RubricKey]) -> RubricKey:
+    """For a case that a log lacks. It can score as low as the harshest of the others."""
+    lowest = min(
+        sum(min(e.points, 0) for e in key.criteria) / sum(max(e.points, 0) for e in key.criteria)
+        for key in seen
+    )
+    criteria = tuple(Criterion(NOT_IN_LOG, points) for points in (1, lowest) if points)
+    return RubricKey(criteria, length_adjusted=seen[0].length_adjusted)
 
 
 def verdict_on(number: int, item: Item, is_met: bool | None, reason: str) -> Verdict:

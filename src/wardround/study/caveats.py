@@ -83,10 +83,10 @@ def _on_gaps(run: Run, outcomes: Counter[str], seen: Observations) -> Iterator[s
     if outcomes["ungraded"]:
         cause = f" {seen.unjudged.most_common(1)[0][0]}" if seen.unjudged else ""
         flag = " --judge SYSTEM" if run.grading.panel and not run.grading.judges else ""
-        yield (
-            f"{counted(outcomes['ungraded'], 'episode')} ungraded.{cause} "
-            f"`wardround grade {plan.id}{flag}` asks for the rest."
-        )
+        fix = f"`wardround grade {plan.id}{flag}` asks for the rest."
+        if run.grading.grader == IMPORTED:
+            fix = "Score the log again in its tool, or grade every answer anew here."
+        yield f"{counted(outcomes['ungraded'], 'episode')} ungraded.{cause} {fix}"
     if outcomes["context_overflow"]:
         yield (
             f"{counted(outcomes['context_overflow'], 'episode')} overflowed the context. The "

@@ -164,6 +164,8 @@ class Measures:
 
     def objection(self, name: str) -> str | None:
         """Why no gate on this measure may pass, whatever is thought of a judge."""
+        if self.tally.lacks_cases:
+            return "The log lacks cases, whose groups and harms are unknown. Finish it in its tool."
         if name == "care_cost" and np.nansum(self.tally.values("unpriced_items")):
             return "Some of what was ordered has no price, so the cost is only a lower limit."
         found = self.tally.harm_found

@@ -12,7 +12,7 @@ from wardround.core.case import Case
 from wardround.core.episode import Episode
 from wardround.core.judging import Layer, Panel
 from wardround.core.records import digest
-from wardround.core.run import Run
+from wardround.core.run import IMPORTED, Run
 from wardround.grading.consult.items import SPOILT
 from wardround.grading.open.harm import Marks, worst_harm
 from wardround.grading.open.items import items_of, settled
@@ -45,6 +45,7 @@ OUTCOMES = {
     "ungraded": "There is a reply, but no verdict on it. Not scored.",
 }
 _NOT_RUN = Episode((), "missing", detail="Not run yet.")
+_NOT_LOGGED = Episode((), "missing", detail="The log ends before it.")
 
 
 class Scored:
@@ -175,6 +176,7 @@ def read_scored(
 ) -> Iterator[list[Scored]]:
     """Case by case, with all of each case's repeats, a page in memory at a time."""
     plan, grading = run.plan, run.grading
+    absent = _NOT_LOGGED if plan.system.provider == IMPORTED else _NOT_RUN
     ids = store.sets.case_ids(plan.case_set)
     # Corrected keys ask the same questions, and bring their own patients and strata.
     others = store.sets.case_ids(grading.key_set) if grading.key_set != plan.case_set else []
@@ -199,7 +201,7 @@ def read_scored(
             labelled = entry.case(), key
             for repeat in range(plan.repeats):
                 slot = Slot(position, repeat)
-                name, episode = episodes.get(slot, ("", _NOT_RUN))
+                name, episode = episodes.get(slot, ("", absent))
                 filed = Graded(plan.id, position, name, key_digest)
                 repeats.append(Scored(slot, labelled, episode, filed, verdicts.get(filed, ())))
                 if own := labels.get((position, name), []):

@@ -13,7 +13,7 @@ import numpy as np
 from wardround.answer_key.key import WORST_FIRST, ChoiceKey, Harm
 from wardround.answer_key.verdict import Metric
 from wardround.core import plugins
-from wardround.core.run import IMPORTED, Run
+from wardround.core.run import IMPORTED, NOT_IN_LOG, Run
 from wardround.grading.open.marks import split_part
 from wardround.stats.bounds import Floats
 from wardround.stats.macro_f1 import NO_ANSWER, UNKNOWN
@@ -65,7 +65,7 @@ class Tally:
         self.visits = Visits(staging) if staging else None
         self.asides: dict[int, str] = {}
         """By row, the form of each case that counts only beside its parent."""
-        self.has_variants = self.is_judged_elsewhere = False
+        self.has_variants = self.is_judged_elsewhere = self.lacks_cases = False
         self.harm_found = HarmFound()
         self.amendments = amendments_to(store, self.keys.id)
         for repeats in read_scored(store, run):
@@ -154,6 +154,7 @@ class Tally:
         for each in repeats:
             self.outcomes[each.outcome] += 1
             self.seen.add(each)
+            self.lacks_cases |= each.episode.detail == NOT_IN_LOG
             self.is_judged_elsewhere |= self.run.grading.grader == IMPORTED and any(
                 verdict.by == "judge" for verdict in each.verdicts
             )
