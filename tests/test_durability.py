@@ -5,7 +5,9 @@ import sqlite3
 import threading
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
+import needs
 import pytest
 from loopback import chat
 from sheets import command, number_of, printed, questions, started, wait_until
@@ -108,3 +110,25 @@ def test_more_calls_may_be_in_flight_than_the_shell_allows_open_files(server):
     )
 
     assert (done.returncode, len(server.requests)) == (0, 100)
+
+
+_NEVER_DONE = """
+import pathlib, torch
+
+def answer(messages):
+    pathlib.Path("busy").touch()
+    while True:
+        torch.ones(200, 200) @ torch.ones(200, 200)
+"""
+
+
+def test_a_run_stopped_inside_native_code_ends_with_its_summary_and_status():
+    needs.module("torch")
+    Path("busy.py").write_text(_NEVER_DONE)
+    with started("run", questions(1), "-m", "python/busy.py:answer") as process:
+        wait_until(Path("busy").exists)
+        process.send_signal(signal.SIGINT)
+        said, _ = process.communicate()
+
+    assert process.returncode == 3
+    assert "missing" in said

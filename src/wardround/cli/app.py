@@ -1,11 +1,13 @@
 """The `wardround` command."""
 
+import atexit
 import gc
 import io
 import os
 import signal
 import sys
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -124,7 +126,21 @@ def main() -> None:
         from wardround.cli.terminal import print_error
 
         print_error(error)
-        sys.exit(2)
+        _leave(2)
+    except SystemExit as ending:
+        _leave(ending.code)
+
+
+def _leave(status: str | int | None) -> NoReturn:
+    """Python's own shutdown aborts the process if an abandoned thread is in PyTorch or the like."""
+    threads = sys.modules.get("wardround.core.threads")  # Importing it would slow --help.
+    if threads and threads.has_work_under_way() and not isinstance(status, str):
+        atexit._run_exitfuncs()
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):
+                stream.flush()
+        os._exit(status or 0)
+    sys.exit(status)
 
 
 def _shared_flags_last(arguments: list[str]) -> list[str]:

@@ -11,12 +11,15 @@ from typing import TypeVar
 
 T = TypeVar("T")
 _WATCH_SECONDS = 0.1
+_under_way: set[object] = set()
 
 
 def in_thread(call: Callable[[], T]) -> asyncio.Future[T]:
     """Run in a daemon thread, so that work which hangs cannot keep the command from ending."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
+    _under_way.add(outcome)
+    outcome.add_done_callback(_under_way.discard)
 
     def work() -> None:
         try:
@@ -28,6 +31,10 @@ def in_thread(call: Callable[[], T]) -> asyncio.Future[T]:
 
     threading.Thread(target=work, daemon=True).start()
     return asyncio.wrap_future(outcome)
+
+
+def has_work_under_way() -> bool:
+    return bool(_under_way)
 
 
 def usable_cores() -> int:
