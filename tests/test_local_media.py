@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import films
 import needs
@@ -48,3 +49,21 @@ def test_whisper_hears_primock57_as_a_synthesiser_speaks_it():
     assert value(run, "word_error_rate") < 0.4
     assert "drug_errors" in run.metrics
     assert any("synthetic" in each for each in run.caveats)
+
+
+_HOLDS_WHISPER = """
+import sys
+from wardround.audio import whisper
+
+sys.held = whisper  # As a notebook or a test runner holds its modules.
+whisper.Whisper("tiny.bin")
+"""
+
+
+def test_a_program_that_has_loaded_whisper_ends_cleanly():
+    needs.module("pywhispercpp")
+    Path("tiny.bin").write_bytes(b"lmgg")
+
+    done = subprocess.run([sys.executable, "-c", _HOLDS_WHISPER], capture_output=True, text=True)
+
+    assert (done.returncode, done.stderr) == (0, "")

@@ -1,5 +1,6 @@
 """Whisper, run here by whisper.cpp."""
 
+import atexit
 import json
 import logging
 from pathlib import Path
@@ -24,7 +25,9 @@ class Whisper:
     def __init__(self, name: str) -> None:
         """A hub id such as `openai/whisper-small`, a folder like one, or a ggml file."""
         self._library = needed("pywhispercpp.model", "audio")
-        needed("_pywhispercpp", "audio").whisper_log_set(_log_quietly)
+        set_logger = needed("_pywhispercpp", "audio").whisper_log_set
+        set_logger(_log_quietly)
+        atexit.register(set_logger, None)  # Or it is freed after Python has ended, which aborts.
         self._weights = _weights_of(name)
         self.fingerprint = f"sha256:{checksum(self._weights)}"
 
