@@ -16,6 +16,7 @@ import pytest
 from charts import patient, result
 from loopback import chat
 from sheets import (
+    command,
     number_of,
     printed,
     questions,
@@ -225,3 +226,14 @@ def test_a_frozen_worker_is_given_up(monkeypatch):
     (run,) = wardround.run(questions(6), freezing, cluster="local:2")
 
     assert (run.right, {each.worker for each in wardround.results(run.id)}) == (6, {"local-2"})
+
+
+def test_a_scheduler_that_needs_tls_files_stops_the_run_with_one_plain_message(server):
+    needs.module("distributed")
+    address = server.url.replace("http", "tls")
+
+    done = command("run", questions(2), "-m", "openai/m", "--cluster", address)
+
+    assert done.returncode == 3
+    assert "Check its address and TLS files" in done.stdout + done.stderr
+    assert "RuntimeWarning" not in done.stderr

@@ -114,7 +114,8 @@ class Crew:
                 own = Client(
                     address, security=security, timeout=15, asynchronous=True, set_as_default=False
                 )
-                self._client = await held.enter_async_context(own)
+                held.push_async_exit(own)  # One that never connects must be closed too.
+                self._client = await own
             except Exception as error:
                 raise RunStopped(
                     f"Cannot reach the scheduler {cluster} ({type(error).__name__}). Check its "
