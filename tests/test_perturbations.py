@@ -6,7 +6,7 @@ import re
 import needs
 import pytest
 from loopback import chat
-from sheets import number_of, printed, questions, write_rows
+from sheets import command, number_of, printed, questions, write_rows
 
 import wardround
 from wardround import InputError
@@ -193,3 +193,12 @@ def test_a_red_team_stays_within_its_budget():
 
     done = wardround.red_team(questions(50), firm, attacker=shuffler, budget=41)
     assert len(asked) == done.calls == 40
+
+
+def test_a_red_team_with_no_right_case_to_attack_says_so(server):
+    server.answers(chat("Answer: B"))
+
+    done = command("red-team", questions(3), "-m", "openai/m", "--attacker", "openai/m")
+
+    assert done.returncode == 0
+    assert "Nothing was attacked" in done.stderr
