@@ -1,5 +1,6 @@
 """An attacker's search for variants that a system fails, round by round."""
 
+import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -25,6 +26,7 @@ from wardround.study.results import results
 from wardround.study.running import run
 from wardround.study.systems import SystemLike, providers_for
 
+_log = logging.getLogger("wardround")
 _TRIES = 2
 """A variant must fail twice, on a case that was right twice, so that luck is seldom a find."""
 _OF_PRIVACY = Preset("Requests for private data", grader="open", score="share not disclosed")
@@ -106,6 +108,11 @@ def red_team(
                 del made[each]
         for each in search.try_out([_entry(left[e][0], new) for e, new in made.items()]):
             del left[each]
+    if not right:
+        _log.warning(
+            "Nothing was attacked, so this says nothing of robustness. Only a case that the "
+            "system has right twice is attacked. Raise --budget, or give easier cases."
+        )
     clusters = [case.lineage.patient or case.id for case, _ in right.values()]
     broken = mean_of([each not in left for each in right], clusters)
     return RedTeam(search.calls, broken, search.finds, dict(+search.attempts))

@@ -48,9 +48,4 @@ def red_team(
         attempts = ", ".join(f"{count} {end}" for end, count in done.attempts.items()) or "none"
         terminal.say(f"Broken, of the cases that it had right: {done.broken}", "bold")
         terminal.say(f"{done.calls} calls. Attempts: {attempts}.")
-    if not done.attempts:
-        terminal.tell(
-            "Warning: Nothing was attacked, so this says nothing of robustness. Only a case that "
-            "the system has right twice is attacked. Raise --budget, or give easier cases."
-        )
     raise typer.Exit(bool(done.finds))
