@@ -12,8 +12,9 @@ Interface = Literal["tools", "text", "outside"]
 """`outside` is a vendor's own agent, which sends its requests over HTTP."""
 TRAINED_ON = "Trained on:"
 IMPORTED = "imported"
-NOT_IN_LOG = "The log lacks this case."
 """The provider, and at first the grader, of a run that came from another tool's log."""
+NOT_IN_LOG = "The log lacks this case."
+"""The detail of an episode whose case a log planned and never reached. It holds back gates."""
 ConfidenceSource = Literal["stated", "logprobs", "repeats"]
 
 

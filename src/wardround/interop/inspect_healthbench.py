@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import msgspec
 
@@ -13,13 +15,6 @@ from wardround.interop import rubrics
 
 _VALUE = "healthbench_score"
 _FAILED = ("Failed to parse judge response", "No explanation provided")
-
-
-class Logged(NamedTuple):
-    row: Row
-    answer: str
-    score: Any
-    """Inspect's record, or `None` where it gave no score."""
 
 
 class _Case(msgspec.Struct):
@@ -43,6 +38,18 @@ class _Details(msgspec.Struct):
     detailed_results: list[_Result] = []
 
 
+@dataclass
+class Logged:
+    row: Row
+    answer: str
+    score: Any
+    """Inspect's record, or `None` where it gave no score."""
+
+    @cached_property
+    def results(self) -> list[_Result]:
+        return rubrics.checked(self.row, self.score.metadata or {}, _Details).detailed_results
+
+
 def is_its_score(name: str) -> bool:
     return name.endswith(f".{_VALUE}")
 
@@ -52,7 +59,7 @@ def graded(own: Logged) -> tuple[Expected, tuple[Verdict, ...]]:
     key = rubrics.key_of(own.row, items)
     if own.score is None:
         return key, ()
-    results = _results(own)
+    results = own.results
     if not results and not own.answer:  # Its judge is not asked about an empty answer.
         results = [_Result(each.criterion, each.points, met=False) for each in items]
     if [(e.criterion, e.points) for e in results] != [(e.criterion, e.points) for e in items]:
@@ -67,7 +74,7 @@ def graded(own: Logged) -> tuple[Expected, tuple[Verdict, ...]]:
 
 
 def caveats(logged: Sequence[Logged]) -> Iterator[str]:
-    scored = [(each.score.value[_VALUE], _results(each)) for each in logged if each.score]
+    scored = [(each.score.value[_VALUE], each.results) for each in logged if each.score]
     if unread := sum(each.is_unread for _, results in scored for each in results):
         yield (
             f"Criteria with no readable verdict from the log's judge: {unread:,}. Inspect scores "
@@ -78,10 +85,6 @@ def caveats(logged: Sequence[Logged]) -> Iterator[str]:
             f"Scores in the log that do not follow from its verdicts, as after an edit: {edited:,}."
             " The figures here follow from the verdicts."
         )
-
-
-def _results(own: Logged) -> list[_Result]:
-    return rubrics.checked(own.row, own.score.metadata or {}, _Details).detailed_results
 
 
 def _follows(value: Any, results: Sequence[_Result]) -> bool:
