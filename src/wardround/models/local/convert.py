@@ -11,7 +11,10 @@ from wardround.core.errors import RunStopped
 from wardround.core.files.tensors import tensors_in
 from wardround.core.records import Json
 
-_SPLITTERS = {("Digits", "ByteLevel"): "smollm"}
+_SPLITTERS = {
+    ("llama", "Digits", "ByteLevel"): "smollm",
+    ("smollm3", "Split", "ByteLevel"): "llama-bpe",
+}
 """llama.cpp knows a tokenizer's way of splitting text by name, and a wrong name fails silently."""
 _VISION_PREFIXES = ("model.vision_model.", "model.connector.")
 _Q8 = gguf.GGMLQuantizationType.Q8_0
@@ -19,10 +22,9 @@ _Q8 = gguf.GGMLQuantizationType.Q8_0
 
 def check_convertible(folder: Path) -> None:
     config = _language_config(folder)
-    plain_llama = config.get("model_type") == "llama" and not config.get("rope_scaling")
-    if not plain_llama or _splitter(_read(folder / "tokenizer.json")) is None:
+    if config.get("rope_scaling") or _splitter(config, _read(folder / "tokenizer.json")) is None:
         raise RunStopped(
-            "Only the SmolLM2 and SmolVLM families are converted from safetensors. For this one, "
+            "Only the SmolLM2, SmolLM3 and SmolVLM families are converted from safetensors. For this one, "
             "give a GGUF file, or a hub repository of GGUF files."
         )
     if not _chat_template(folder):
@@ -32,7 +34,7 @@ def check_convertible(folder: Path) -> None:
 def convert(folder: Path, destination: Path) -> None:
     check_convertible(folder)
     config = _language_config(folder)
-    writer = gguf.GGUFWriter(destination, "llama")
+    writer = gguf.GGUFWriter(destination, config["model_type"])
     _describe_model(writer, config)
     _describe_tokenizer(writer, folder, config)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
@@ -134,7 +136,7 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: Json) -> 
     numbers = range(config["vocab_size"])
     merges = tokenizer["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(_splitter(tokenizer) or "")
+    writer.add_tokenizer_pre(_splitter(config, tokenizer) or "")
     writer.add_token_list([tokens.get(number, f"[PAD{number}]") for number in numbers])
     writer.add_token_types([kinds.get(number, gguf.TokenType.UNUSED) for number in numbers])
     writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
@@ -150,9 +152,9 @@ def _chat_template(folder: Path) -> str:
     return str(_read(folder / "tokenizer_config.json").get("chat_template") or "")
 
 
-def _splitter(tokenizer: Json) -> str | None:
+def _splitter(config: Json, tokenizer: Json) -> str | None:
     steps = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers") or ()
-    return _SPLITTERS.get(tuple(step["type"] for step in steps))
+    return _SPLITTERS.get((config.get("model_type", ""), *(step["type"] for step in steps)))
 
 
 def _interleaved(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
