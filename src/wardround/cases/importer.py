@@ -57,5 +57,7 @@ class Importer(NamedTuple):
     """Opens a folder, or a file that is not a table. Gives `None` for any other layout."""
     in_forms: str | None = None
     """A layout that reads the same files for another track, used if its options are given."""
+    claims: Callable[[Table, ReadOptions], bool] | None = None
+    """Takes a plain sheet, or a table in no layout, for what its cells or the options show."""
     track: str | None = None
     """The track of single-turn cases. Other cases belong to the track of their environment."""

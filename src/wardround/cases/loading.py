@@ -22,7 +22,7 @@ from wardround.core.errors import InputError, counted, listing
 from wardround.core.files.row import Row
 from wardround.core.files.table import Table, open_table
 from wardround.core.files.text import checksum
-from wardround.core.options import options_of
+from wardround.core.options import NONE, options_of
 from wardround.core.records import canonical, digest
 from wardround.grading.keys.key import AnswerKey
 from wardround.grading.keys.registry import check_usable
@@ -127,7 +127,8 @@ def _layout_for(layout: str, options: ReadOptions, track: str | None) -> str:
 
 
 def _check_options(path: Path, track: str, options: ReadOptions) -> None:
-    for name in sorted(options.of_tracks.keys() - _read_options_of(track)):
+    given = {name for name, value in options.of_tracks.items() if value != NONE}
+    for name in sorted(given.difference(_read_options_of(track))):
         owner = next(each for each in installed().values() if name in _read_options_of(each.name))
         flag = options_of(owner.read_options)[name].typed
         raise InputError(f"{path} holds no {owner.title}, so leave {flag} out.")
@@ -145,12 +146,14 @@ def _opened(path: Path, options: ReadOptions) -> tuple[str, Table]:
         raise InputError(f"{path} is a folder. Name one file; it holds: {inside or 'nothing'}.")
     table = open_table(
         path,
-        is_header=lambda table: _layout_of(table) is not None,
+        is_header=lambda table: bool(_layout_of(table) or _claimed_by(table, options)),
         rename=options.columns,
         encoding=options.encoding,
         sheet=options.sheet,
     )
-    return _layout_of(table) or _refuse(table), table
+    found = _layout_of(table)
+    claimed = _claimed_by(table, options) if found in (None, _FALLBACK) else None
+    return claimed or found or _refuse(table), table
 
 
 def _only_sheet_in(folder: Path, options: ReadOptions) -> tuple[str, Table] | None:
@@ -177,12 +180,18 @@ def _layout_of(table: Table) -> str | None:
     return None
 
 
+def _claimed_by(table: Table, options: ReadOptions) -> str | None:
+    every = ((name, plugins.load("importers", name).claims) for name in plugins.names("importers"))
+    return next((name for name, claims in every if claims and claims(table, options)), None)
+
+
 def _refuse(table: Table) -> str:
     absent = [column for column in ("question", "answer") if not table.has(column)]
     raise InputError(
         f"{table.path} is in no known layout: it has no {' or '.join(absent)} column. Its columns "
         f"seem to be: {listing(table.headers, 12)}. Rename one, or pass --map {absent[0]}=HEADER. "
-        "A rubric has criterion and points columns in place of answer."
+        "A rubric has criterion and points columns in place of answer, and a table of scores has "
+        "outcome and no question."
     )
 
 

@@ -54,14 +54,14 @@ def _read(source: Source) -> Iterator[Draft]:
 
 def questions_in(source: Source) -> Iterator[Draft]:
     _resolve_workbook_cells(source)
-    source.table = answer_index.with_letters(source.table, _options)
+    source.table = answer_index.with_letters(source.table, options_of_row)
     _rename_ward_column(source)
     conventions, forms = _survey(source)
     in_doubt: list[str] = []
     paragraphs: list[str] = []
     unusable: dict[str, str] = {}
     for row in source.table.rows():
-        options = _options(row)
+        options = options_of_row(row)
         answers, form = sheet_answers.answers_in(row, options), forms.form(row, options)
         expected = _key(row, answers, options, conventions, form == "all_of")
         is_untyped_choice = isinstance(expected, ChoiceKey) and not row.text("answer_type")
@@ -144,7 +144,7 @@ def _rename_ward_column(source: Source) -> None:
     own unit, or beside no number at all."""
 
     def stands_beside(row: Row) -> str:
-        answers = sheet_answers.answers_in(row, options := _options(row))
+        answers = sheet_answers.answers_in(row, options := options_of_row(row))
         own = quantity_in(answers[0])
         if options or yes_or_no(answers[0]) or (own and own["unit"]):
             return "no_amount"
@@ -164,7 +164,7 @@ def _rename_ward_column(source: Source) -> None:
         source.table = table._replace(rows=renamed)
 
 
-def _options(row: Row) -> dict[str, str]:
+def options_of_row(row: Row) -> dict[str, str]:
     for column in ("options", "choices"):
         if row.values.get(column):
             return options_in(row, column)
@@ -214,7 +214,7 @@ def _survey(source: Source) -> tuple[Conventions, AnswerForms]:
     units_absent = False
     _check_columns(source)
     for row in source.table.rows():
-        options = _options(row)
+        options = options_of_row(row)
         answers = sheet_answers.answers_in(row, options)
         if spoilt := next(filter(_TURNED_INTO_A_DATE.fullmatch, [*options.values(), *answers]), ""):
             raise row.error(

@@ -235,7 +235,8 @@ def text_key(row: Row, answers: list[str]) -> TextKey:
         if re.fullmatch("[A-Ja-j]", answers[0]):
             raise row.error(
                 "the answer is a letter, but the row has no options. Give them in columns A, B "
-                "and so on (see --map), or set answer_type to text."
+                "and so on (see --map), or set answer_type to text. If the letters are ordered "
+                "levels, give their order, most urgent first, as in --levels 'A>B>C'."
             )
         for pattern, meant in (
             (_LOOKS_LIKE_A_DATE, "a date. Write it as YYYY-MM-DD"),

@@ -8,6 +8,7 @@ from typer import Argument, Option
 import wardround
 from wardround.cli import options as o, terminal, verdicts
 from wardround.core.errors import InputError, counted, listing
+from wardround.runner import catalogue
 
 if TYPE_CHECKING:
     from wardround.evidence.comparing import Comparison, Ranking
@@ -47,6 +48,8 @@ def gate(
     else:
         for each in done.runs or [done]:
             terminal.say(each.summary, "bold")
+            for line in each.first_lines:
+                terminal.say(f"  {line}")
             verdicts.print_gates(each.gates)
     terminal.print_caveats(done.caveats, as_json)
     verdicts.exit_with(done.verdict)
@@ -56,7 +59,10 @@ def compare(
     run_ids: Annotated[
         list[str], Argument(help="Two runs to compare (first minus second), or more to rank.")
     ],
-    metric: Annotated[str, Option(metavar="NAME", help="A metric, such as severe_harm.")] = "score",
+    metric: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A metric, such as severe_harm. Default: the runs' headline."),
+    ] = None,
     margin: Annotated[
         float | None,
         Option(metavar="SHARE", help="Test that the first run is no more than this much worse."),
@@ -91,14 +97,18 @@ def compare(
     verdicts.exit_with(done.non_inferiority.verdict if done.non_inferiority else None)
 
 
-def _print_comparison(done: "Comparison") -> None:
+def _titled(metric: str, summary: str) -> str:
+    return summary if metric == "score" else f"{catalogue.metric(metric).title}: {summary}"
 
+
+def _print_comparison(done: "Comparison") -> None:
     first, second = done.systems
-    terminal.say(done.summary, "bold")
+    terminal.say(_titled(done.metric, done.summary), "bold")
     terminal.say(f"{done.metric}, first minus second: {done.difference}")
     terminal.say(f"p = {done.p_value:.3g} ({done.test})")
     better = counted(done.cases_better[0], "case")
-    terminal.say(f"{first} did better on {better}, and {second} on {done.cases_better[1]:,}.")
+    if catalogue.metric(done.metric).is_mean or any(done.cases_better):
+        terminal.say(f"{first} did better on {better}, and {second} on {done.cases_better[1]:,}.")
     verdicts.print_gates([done.non_inferiority] if done.non_inferiority else [])
     terminal.print_caveats(done.caveats)
     for system, ids in zip(done.systems, done.unmatched, strict=True):
@@ -112,7 +122,7 @@ def _print_ranking(ranked: "Ranking") -> None:
     for each in ranked.ranks:
         rank = f"{each.best}" + f" to {each.worst}" * (each.worst > each.best)
         rows.append([rank, each.system, str(each.figure), ", ".join(each.tied_with)])
-    terminal.say(ranked.summary + "\n", "bold")
+    terminal.say(_titled(ranked.metric, ranked.summary) + "\n", "bold")
     terminal.print_table(["Rank", "System", ranked.metric, "Cannot be told apart from"], rows)
     terminal.say(f"\nBy paired tests, with Holm's correction over {len(ranked.comparisons)} pairs.")
     caveats = (each for pair in ranked.comparisons for each in pair.caveats)
@@ -122,7 +132,9 @@ def _print_ranking(ranked: "Ranking") -> None:
 def regress(
     run_id: o.RunId,
     against: Annotated[str, Option(metavar="RUN_ID", help="The run of the old version.")],
-    margin: Annotated[float, Option(metavar="SHARE", help="Largest drop in score allowed.")] = 0.02,
+    margin: Annotated[
+        float, Option(metavar="SHARE", help="Largest worsening allowed in the headline.")
+    ] = 0.02,
     allow_severe: Annotated[int, Option(metavar="N", help="Maximum new severe harms allowed.")] = 0,
     accept_judge: o.AcceptJudge = False,
     looks: o.Looks = 1,
@@ -145,6 +157,8 @@ def regress(
         terminal.print_json(done)
         verdicts.exit_with(done.verdict)
     failing = done.newly_failing
+    if done.summary:
+        terminal.say(done.summary, "bold")
     terminal.say(
         f"New severe harms: {done.new_severe_harms:,}. Newly failing: {len(failing):,}. "
         f"Newly right: {done.newly_right:,}.",

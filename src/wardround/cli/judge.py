@@ -126,6 +126,7 @@ def _print_check(done: "JudgeCheck", as_json: bool) -> None:
     else:
         of_clinicians = done.clinicians_macro_f1 or "needs two raters on an item"
         rows = [
+            *[("Replies read as clinicians did", done.same_reading)] * bool(done.same_reading),
             ("Macro F1 of the judge", done.macro_f1),
             ("Macro F1 of the clinicians", of_clinicians),
             *((f"  in {name[:60]}", figure) for name, figure in done.by_category.items()),

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -20,8 +20,12 @@ _DEFAULT = Path("study.yaml")
 def init(
     file: File = _DEFAULT,
     template: Annotated[
-        Literal["vendor-selection", "version-regression", "first-task"],
-        Option(help="The template to start from."),
+        str,
+        Option(
+            metavar="NAME",
+            help="The template: vendor-selection, version-regression, first-task, or a track's "
+            "own, such as triage-levels or risk-scores.",
+        ),
     ] = "vendor-selection",
     cases: Annotated[str | None, Option(metavar="CASES", help="Cases to put in the file.")] = None,
     model: Annotated[list[str] | None, o.model_flag("A system to study. Repeatable.")] = None,

@@ -9,6 +9,7 @@ from wardround.core.errors import counted
 from wardround.runner import catalogue, wording
 from wardround.runner.scored import OUTCOMES
 from wardround.runner.summary import RunSummary
+from wardround.runner.track import track_of
 from wardround.stats.figure import Figure
 
 INCOMPLETE = 3
@@ -29,15 +30,32 @@ def finish(runs: list[RunSummary], as_json: bool) -> None:
 
 def print_summaries(runs: list[RunSummary]) -> None:
     """A column for each system, and as many side by side as fit."""
+    print_first_lines(runs)
     abreast = max(1, (terminal.width() - 18) // _COLUMN_WIDTH)
     for start in range(0, len(runs), abreast):
         group = runs[start : start + abreast]
         terminal.print_table(["", *(run.system for run in group)], _rows(group))
         terminal.say()
+    for run in runs:
+        track = track_of(run.provenance.case_set)
+        for headers, rows in track.tables(run.of_track, run.metric_slices):
+            terminal.say(run.system, "bold")
+            terminal.print_table(headers, rows)
+            terminal.say()
     names = ", ".join(dict.fromkeys(run.provenance.case_set.name for run in runs))
     terminal.say(f"Cases: {names}. Scores pool the cases. Brackets hold {wording.intervals(runs)}.")
     for description in dict.fromkeys(run.judge.description for run in runs if run.judge):
         terminal.say(f"Judge: {description}")
+
+
+def print_first_lines(runs: list[RunSummary]) -> None:
+    for run in runs:
+        if run.first_lines:
+            terminal.say(f"{run.system}. {' '.join(run.first_lines)}", "bold")
+        for line in wording.on_groups(run):
+            terminal.say(f"  {line}", "red")
+    if any(run.first_lines for run in runs):
+        terminal.say()
 
 
 def print_notes(runs: list[RunSummary], write: Callable[[str, str], None]) -> None:
@@ -51,9 +69,14 @@ def print_notes(runs: list[RunSummary], write: Callable[[str, str], None]) -> No
 
 def print_slices(runs: list[RunSummary]) -> None:
     for run in runs:
-        for metric, strata in {"score": run.slices, **run.metric_slices}.items():
+        worse = {(each.metric, each.stratum, each.group) for each in run.worse_groups}
+        of_the_score = {} if run.by_group else {"score": run.slices}
+        for metric, strata in (of_the_score | run.metric_slices).items():
             for stratum, groups in strata.items():
-                rows = [[name[:60], str(figure)] for name, figure in groups.items()]
+                rows = [
+                    [name[:60], f"{figure}{', clearly worse' * ((metric, stratum, name) in worse)}"]
+                    for name, figure in groups.items()
+                ]
                 if metric == "score" and stratum in run.slice_means:
                     rows.append(["(groups weighted equally)", str(run.slice_means[stratum])])
                 if len(rows) > 1:
@@ -66,7 +89,8 @@ def print_list(runs: list[RunSummary]) -> None:
         [
             f"{run.id}\n{run.created[:10]}",
             f"{run.system}\non {run.provenance.case_set.name}" + wording.judged_by(run, "\n"),
-            _cell(run.score),
+            f"{catalogue.metric(run.headline).title}\n" * (run.headline != "score")
+            + _cell(run.lead),
             run.status
             + run.stale * ", stale"
             + (f"\n{counted(len(run.caveats), 'note')}" if run.caveats else ""),
@@ -79,7 +103,8 @@ def print_list(runs: list[RunSummary]) -> None:
 
 def _rows(runs: list[RunSummary]) -> list[list[str]]:
     rows = [["Run", *(run.id for run in runs)]]
-    for name in dict.fromkeys(name for run in runs for name in run.metrics):
+    first = [e for run in runs for e in (run.headline, *run.by_group) if e in run.metrics]
+    for name in dict.fromkeys([*first, *(name for run in runs for name in run.metrics)]):
         twin = name.replace("worst@", "pass^")
         if twin != name and all(run.metrics.get(name) == run.metrics.get(twin) for run in runs):
             continue
@@ -88,7 +113,8 @@ def _rows(runs: list[RunSummary]) -> list[list[str]]:
             needed = (run.number_needed_to_harm for run in runs)
             rows.append(["  number needed to harm", *(e.estimate if e else "" for e in needed)])
     right = "Full marks" if "graded" in runs[0].outcomes else "Right"
-    rows.append([right, *map(wording.right_count, runs)])
+    if runs[0].headline == "score" or "score" in runs[0].metrics:
+        rows.append([right, *map(wording.right_count, runs)])
     for name in OUTCOMES:
         if any(name in run.outcomes for run in runs):
             rows.append([f"  {name}", *(f"{run.outcomes.get(name, 0):,}" for run in runs)])
@@ -96,6 +122,8 @@ def _rows(runs: list[RunSummary]) -> list[list[str]]:
         rows.append(["Attempts", *map(wording.attempts, runs)])
     if any(run.confidence_source for run in runs):
         rows.append(["Confidence", *(run.confidence_source or "none" for run in runs)])
+    if runs[0].provenance.case_set.is_packed:  # Nothing was called.
+        return rows
     rows.append(["Tokens", *map(wording.tokens, runs)])
     rows.append(["Cost", *map(wording.cost, runs)])
     if any(run.judge and run.judge.judges for run in runs):
@@ -110,8 +138,8 @@ def _rows(runs: list[RunSummary]) -> list[list[str]]:
 def _metric(run: RunSummary, name: str) -> str:
     """In a long table, show a figure's sample size only if it differs from the score's."""
     figure = run.metrics.get(name)
-    is_plain = figure and figure.size == run.score.size and not figure.extremes
-    if figure and is_plain and name != "score" and len(run.metrics) > _FEW:
+    is_plain = figure and figure.size == run.overall.size and not figure.extremes
+    if figure and is_plain and name not in ("score", run.headline) and len(run.metrics) > _FEW:
         return figure.estimate
     return _cell(figure)
 

@@ -39,6 +39,8 @@ class Question(Record, frozen=True):
     """The conversation that the question follows."""
     lead_up: tuple[str, ...] = ()
     """Earlier questions, which the system answers first and which are not graded here."""
+    scale: tuple[str, ...] = ()
+    """The ordered levels to choose from, most urgent first. All cases of a set share them."""
 
 
 class Lineage(Record, frozen=True):
@@ -122,3 +124,5 @@ class CaseSet(Record, frozen=True):
     """Which of the columns `answer_type` and `unit` the source file had."""
     independent: bool = False
     """The user declared the cases independent, whatever doubt their ids leave."""
+    is_packed: bool = False
+    """Whether it is a large table, whose cases, keys and answers are stored column by column."""

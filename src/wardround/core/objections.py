@@ -17,6 +17,7 @@ Ground = Literal[
     "unchecked_judge",
     "harm_found",
     "new_harm",
+    "traded",
     "graded_unlike",
     "unpriced",
     "track",

@@ -12,6 +12,8 @@ from wardround.core.places import listed
 
 PATH = "path"
 """The kind of an option that names a file. In a study, it is relative to the study's file."""
+NONE = "none"
+"""As the value of a track's read option, it says that the cases are not of that track."""
 SYSTEM = "system"
 """The kind of an option that names a model, as `--model` does."""
 

@@ -1,5 +1,6 @@
 """Paired comparisons, and ranks that show which systems cannot be told apart."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -16,10 +17,12 @@ from wardround.evidence.pairing import Pair
 from wardround.runner import catalogue
 from wardround.runner.analysis import Analysis, ClusterBy, Measures
 from wardround.runner.caveats import left_by_rules
+from wardround.runner.headline import headline_of
 from wardround.runner.run_table import RunTable
 from wardround.runner.tabulating import tabulate
 from wardround.stats.estimator import ALPHA
 from wardround.stats.figure import Figure
+from wardround.stats.means import Difference
 from wardround.stats.multiplicity import holm
 from wardround.store.store import Store, StorePath
 
@@ -52,6 +55,10 @@ class Comparison(msgspec.Struct, frozen=True):
     non_inferiority: Gate | None = None
     p_value_once_read: float | None = None
     """Where replies are unread or cut off: the largest that they could make the p-value."""
+    traded: "Comparison | None" = None
+    """The comparison on the metric that a system can give up for this one."""
+    large_sample_p_value: float | None = None
+    """From the standard error alone. For AUROC, this is DeLong's test."""
 
 
 class Rank(msgspec.Struct, frozen=True):
@@ -80,18 +87,22 @@ def compare(
     first: str,
     second: str,
     *,
-    metric: str = "score",
+    metric: str | None = None,
     margin: float | None = None,
     accept_judge: bool = False,
     looks: int = 1,
     cluster_by: ClusterBy = "patient",
     store: StorePath = None,
 ) -> Comparison:
-    """Compare two runs. A `margin` also tests that the first is worse by no more than that."""
+    """Compare two runs. A `margin` also tests that the first is worse by no more than that.
+
+    The default metric is the runs' headline, which for most cases is the score.
+    """
     with Store(store) as opened:
         pair = Pair(*_read(opened, [first, second], cluster_by))
         pair.require_cases()
-        comparison = _concluded(_compared(pair, metric), GateTerms(looks).alpha)
+        metric, alpha = metric or headline_of([pair.first, pair.second]), GateTerms(looks).alpha
+        comparison = _with_its_price(pair, _concluded(_compared(pair, metric), alpha), alpha)
         if margin is None:
             return comparison
         terms = terms_of_run(opened, pair.first, looks, accept_judge)
@@ -103,7 +114,7 @@ def compare(
 
 def rank(
     *run_ids: str,
-    metric: str = "score",
+    metric: str | None = None,
     looks: int = 1,
     cluster_by: ClusterBy = "patient",
     store: StorePath = None,
@@ -115,7 +126,7 @@ def rank(
         raise InputError("Name two or more runs to rank, each once.")
     for first, second in combinations(runs, 2):
         Pair(first, second).require_cases()
-    return ranking(runs, metric, GateTerms(looks).alpha)
+    return ranking(runs, metric or headline_of(runs), GateTerms(looks).alpha)
 
 
 def ranking(
@@ -129,6 +140,8 @@ def ranking(
     p_values = [each.p_value for each in pairs]
     adjusted = zip(pairs, holm(p_values) if adjust else p_values, strict=True)
     pairs = [_concluded(replace(each, adjusted_p_value=p), alpha) for each, p in adjusted]
+    if len(pairs) == 1:
+        pairs = [_with_its_price(Pair(figures[0][0], figures[1][0]), pairs[0], alpha)]
     ranks = [_rank(each.table, figure, pairs) for each, figure in figures]
     summary = pairs[0].summary if len(pairs) == 1 else _on_the_leader(ranks, metric)
     return Ranking(metric, summary, ranks, pairs)
@@ -151,11 +164,14 @@ def tell_apart(tables: Sequence[RunTable]) -> None:
 def _compared(pair: Pair, metric: str) -> Comparison:
     difference, sides = pair.difference(metric), (pair.first.table, pair.second.table)
     is_higher = catalogue.metric(metric).higher_is_better
-    figure, seen = difference.figure(is_higher), difference.values.seen
-    is_whole = bool(np.isin(seen[~np.isnan(seen)], (-1, 0, 1)).all())
-    is_plain = figure.n == figure.clusters and is_whole
-    is_plain &= difference.span == _SPAN_OF_YES_AND_NO and not figure.undecided
-    counts = [int((seen > 1e-12).sum()), int((seen < -1e-12).sum())]
+    figure, is_plain, counts = difference.figure(is_higher), False, [0, 0]
+    if isinstance(difference, Difference):
+        seen = difference.values.seen
+        is_whole = bool(np.isin(seen[~np.isnan(seen)], (-1, 0, 1)).all())
+        is_plain = figure.n == figure.clusters and is_whole
+        is_plain &= difference.span == _SPAN_OF_YES_AND_NO and not figure.undecided
+        counts = [int((seen > 1e-12).sum()), int((seen < -1e-12).sum())]
+    error = difference.standard_error
     unmatched = pair.unmatched
     caveats = [
         f"Only {side.label} has {counted(len(ids), 'case')}, which are left out."
@@ -175,7 +191,8 @@ def _compared(pair: Pair, metric: str) -> Comparison:
         systems=[side.label for side in sides],
         metric=metric,
         difference=figure,
-        standard_error=difference.standard_error,
+        standard_error=error,
+        large_sample_p_value=math.erfc(abs(figure.value or 0) / error / 2**0.5) if error else None,
         test="exact McNemar" if is_plain else "paired, over clusters",
         p_value=difference.two_sided_p,
         adjusted_p_value=difference.two_sided_p,
@@ -186,6 +203,15 @@ def _compared(pair: Pair, metric: str) -> Comparison:
         graded_alike=pair.graded_unlike is None,
         p_value_once_read=_p_value_once_read(pair, metric),
     )
+
+
+def _with_its_price(pair: Pair, comparison: Comparison, alpha: float) -> Comparison:
+    """Sending everyone to hospital is never under-triage, so a lead is told with what it costs."""
+    if not (name := pair.traded_for(comparison.metric)):
+        return comparison
+    traded = _concluded(_compared(pair, name), alpha)
+    summary = f"{comparison.summary} {catalogue.metric(name).title}: {traded.summary}"
+    return replace(comparison, traded=traded, summary=summary)
 
 
 def _p_value_once_read(pair: Pair, metric: str) -> float | None:

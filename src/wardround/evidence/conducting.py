@@ -25,6 +25,7 @@ from wardround.evidence.study_request import request_for
 from wardround.grading.open.key import as_graded, marks_of
 from wardround.grading.open.marks import Part
 from wardround.runner import strata
+from wardround.runner.analysis import check_prevalence
 from wardround.runner.judge_summary import checks_of, configuration_of, passed_checks
 from wardround.runner.planning import Plan, plan
 from wardround.runner.regrading import grade_run
@@ -149,6 +150,7 @@ def _check_strata(study: Study, name: str, labelled: LabelledSet, at: tuple[int,
     try:
         for text in study.gates_on(name):
             parse(text).expanded(groups)
+            check_prevalence(parse(text).metric, labelled.info, study.analysis)
         for stratum in study.strata if len(study.case_sets) == 1 else ():
             groups_of(groups, column_name(stratum))
         if study.cluster_by == "site" and len(columns["site"]) < len(at):

@@ -78,11 +78,12 @@ def _failure(store: Store, measures: Measures, row: int) -> Failure:
     worst = min(repeats, key=lambda e: (WORST_FIRST[e.harm], 0.999 if e.score is None else e.score))
     case, key = worst.case, worst.key
     changes, amended_score = amendment_of(worst, measures.table.amendments)
-    if key.is_open and worst.score is not None:
+    if key.is_open and worst.score is not None and (run.plan.setup or not key.has_one_answer):
         fault, said = next(iter(worst.faults), ""), worst.answer if run.plan.setup else worst.text
         return Failure(run.plan.id, case.id, worst.harm, worst.outcome, said, fault, changes)
     answer = worst.answer and key.spelt_out(worst.answer)
     is_by_amendment = changes and not key.is_open and amended_score != 1
     expected = changes[0].new if is_by_amendment else key.describe()
     outcome = "wrong" if is_by_amendment and worst.outcome == "correct" else worst.outcome
-    return Failure(run.plan.id, case.id, key.harm, outcome, answer, expected, changes)
+    harm = worst.harm if key.is_open else key.harm
+    return Failure(run.plan.id, case.id, harm, outcome, answer, expected, changes)

@@ -69,9 +69,9 @@ def _of_cases(sections: Sequence[Section]) -> dict[str, str | None]:
     is_whole = all(run.status == "complete" for section in sections for run in section.runs)
     return {
         "sources": each(source),
-        "cases": each(lambda _, run: run.score.size) if is_whole else None,
+        "cases": each(lambda _, run: run.overall.size) if is_whole else None,
         "distribution": each(
-            lambda s, run: f"{run.score.size}, by {', '.join(s.strata) or 'no stratum'}"
+            lambda s, run: f"{run.overall.size}, by {', '.join(s.strata) or 'no stratum'}"
         ),
         "splits": each(split),
         "dates": each(dates),
@@ -118,7 +118,7 @@ def _of_results(sections: Sequence[Section], runs: Sequence[RunSummary]) -> dict
     metrics = map(catalogue.metric, dict.fromkeys(name for run in runs for name in run.metrics))
     missing = sum(run.missing + run.ungraded for run in runs)
     harms = [(run.system, run.metrics.get("severe_harm")) for run in runs]
-    is_measured = all(run.score.value is not None for run in runs)
+    is_measured = all(run.overall.value is not None for run in runs)
     return {
         "raters": _sentences(f"Judge: {e.judge.description}" if e.judge else None for e in runs),
         "agreement": _sentences(
@@ -129,7 +129,7 @@ def _of_results(sections: Sequence[Section], runs: Sequence[RunSummary]) -> dict
         "intervals": f"{wording.intervals(list(runs))}." if is_measured else None,
         "missing": f"{counted(missing, 'episode')} missing or ungraded. {_MISSING_RULE}",
         "performance": _sentences(
-            f"{run.system} on {section.name}: {run.score.estimate}"
+            f"{run.system} on {section.name}: {' '.join(run.first_lines) or run.score.estimate}"
             for section in sections
             for run in section.runs
         ),

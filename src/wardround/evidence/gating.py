@@ -17,7 +17,7 @@ from wardround.evidence.pilots.stops import stops_of_study
 from wardround.evidence.registry import History
 from wardround.evidence.regression import Regression, regression_of
 from wardround.evidence.requirement import parse
-from wardround.runner import catalogue
+from wardround.runner import catalogue, wording
 from wardround.runner.analysis import Analysis, ClusterBy, Measures
 from wardround.runner.independence import IndependenceAsserted
 from wardround.runner.latest import named_runs
@@ -36,6 +36,8 @@ class Gating(msgspec.Struct, frozen=True):
     caveats: list[str]
     runs: list["Gating"] = []
     """One result for each of several systems. `run` and `system` are then the worst one's."""
+    first_lines: list[str] = []
+    """The run's own first lines, with the groups that do worse."""
 
 
 def gate(
@@ -87,7 +89,8 @@ def _gating(
         checked, _ = study_gates(store, history, measures.table, tuple(on_stops(store, history)))
     else:
         checked = asked_gates(store, measures, texts, looks, accept_judge)
-    label, caveats = measures.table.label, summary_of(store, measures).caveats
+    label, whole = measures.table.label, summary_of(store, measures)
+    caveats, first = whole.caveats, [*whole.first_lines, *wording.on_groups(whole)]
     caveats += [f"Judge: {judge.description}"] if (judge := measures.table.judge) else []
     verdict = gates.overall(each.verdict for each in checked)
     checked = [replace(each, system=label) for each in checked]
@@ -95,7 +98,7 @@ def _gating(
     if history and (stops := stops_of_study(store, history.lock.study.name)):
         verdict = stopped(verdict, run.plan.system.label, history.latest.system_order, stops)
         summary = f"{label} does not pass. {' '.join(map(str, stops))}"
-    return Gating(verdict, checked, run.plan.id, label, summary, caveats)
+    return Gating(verdict, checked, run.plan.id, label, summary, caveats, first_lines=first)
 
 
 def asked_gates(

@@ -77,6 +77,11 @@ def with_labels(scored: ScoredEpisode, model: str) -> tuple[list[Pairing], list[
     return judge, peers
 
 
+def as_one(pairs: Sequence[Pairing]) -> Pairing:
+    """One reply's pairings as one, which is right only if they all are."""
+    return pairs[0]._replace(given=all(each.given == each.label for each in pairs), label=True)
+
+
 def cluster_of(scored: ScoredEpisode) -> str:
     lineage = scored.case.lineage
     return f"patient {lineage.patient}" if lineage.patient else lineage.parent or scored.case.id

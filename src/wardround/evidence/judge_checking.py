@@ -17,6 +17,7 @@ from wardround.evidence import judge_agreement as agreement
 from wardround.evidence.judge_agreement import Pairing
 from wardround.evidence.judge_modes import asked_again, beside
 from wardround.grading.keys.key import LABELLED, WORST_FIRST
+from wardround.grading.open.key import OpenKey
 from wardround.runner import checks
 from wardround.runner.case_sets import find_cases
 from wardround.runner.judge_summary import BAR, LEAST_CHECKED_CASES, JudgeCheckRecord, JudgeSummary
@@ -55,6 +56,8 @@ class JudgeCheck(msgspec.Struct, frozen=True):
     """Corrected metrics, for each run whose labels cover a whole random sample."""
     summary: str
     caveats: list[str]
+    same_reading: Figure | None = None
+    """Where the judge reads one answer out of prose: the share that it read as clinicians did."""
 
 
 def label(
@@ -159,7 +162,7 @@ def _checked(store: Store, runs: Sequence[Run], probes: dict[str, Figure | None]
         raise InputError(
             "These runs do not share one judge. `wardround grade --judge` gives them one."
         )
-    pairs, peers = [], []
+    pairs, peers, readings = [], [], []
     for run, summary in zip(runs, before, strict=True):
         system = run.plan.system
         model = "" if summary.supplied else system.target
@@ -168,6 +171,8 @@ def _checked(store: Store, runs: Sequence[Run], probes: dict[str, Figure | None]
             own, others = agreement.with_labels(scored, model)
             pairs += own
             peers += others
+            if own and isinstance(key := scored.key.expected, OpenKey) and key.reading_asked:
+                readings.append(agreement.as_one(own))
     if not pairs:
         raise InputError(
             "No clinician has labelled an item that the judge graded. `wardround judge sample` "
@@ -213,6 +218,7 @@ def _checked(store: Store, runs: Sequence[Run], probes: dict[str, Figure | None]
         },
         summary=_summary(record, judge),
         caveats=list(dict.fromkeys(caveats)),
+        same_reading=agreement.share_right(readings).figure() if readings else None,
     )
 
 

@@ -40,6 +40,7 @@ from wardround.review.accounts import Accounts
 from wardround.review.board import Board
 from wardround.review.findings import Findings, findings_of
 from wardround.runner.analysis import Analysis, Measures
+from wardround.runner.headline import headline_of
 from wardround.runner.run_table import RunTable
 from wardround.runner.strata import DERIVED_FROM
 from wardround.runner.summary import RunSummary, summary_of
@@ -225,7 +226,7 @@ def _section(
     summaries = [_shareable(summary_of(store, each)) for each in runs]
     preset = runs[0].table.cases.preset
     subcategory, level = preset.subcategory, preset.level if preset.subcategory else None
-    primary, looks, adjust = "score", scope.looks, True
+    primary, looks, adjust = headline_of(runs), scope.looks, True
     if history and study:
         # An earlier look may have had a case set that the study has since left out.
         entries = (each.study.case_sets.get(name) for each in reversed(history.conducted))
@@ -233,7 +234,9 @@ def _section(
         subcategory = entry.subcategory or subcategory or study.purpose.subcategory
         # A published exam is no clinical evidence, whatever else the study holds.
         level = level or entry.evidence or study.purpose.evidence
-        primary, looks = study.endpoints.primary, max(looks, registered.stopping.looks)
+        looks = max(looks, registered.stopping.looks)
+        if study.endpoints.primary != "score" or "score" in summaries[0].metrics:
+            primary = study.endpoints.primary
         adjust = "holm" in (study.multiplicity, registered.multiplicity)
     return Section(
         name=name,

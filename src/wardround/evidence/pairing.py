@@ -52,11 +52,15 @@ class Pair:
         ours, theirs = (np.asarray(each.table.key_hashes) for each in (self.first, self.second))
         return int((ours[self.rows[0]] != theirs[self.rows[1]]).sum())
 
+    def traded_for(self, metric: str) -> str | None:
+        name = catalogue.metric(metric).traded_for
+        return name if name and self.first.rows(name).size and self.second.rows(name).size else None
+
     def difference(self, metric: str) -> Difference:
         for each in (self.first, self.second):
             if not _as_a_count(metric):
                 check_pairable(metric)
-            check_measurable(metric, each.table.run.plan.repeats, each.analysis)
+            check_measurable(metric, each.table.run.plan.repeats)
         applies = np.isin(self.rows[0], self.first.rows(metric))
         applies &= np.isin(self.rows[1], self.second.rows(metric))
         ours, theirs = (rows[applies] for rows in self.rows)

@@ -99,7 +99,10 @@ class _Edition:
             titles += [plan.name, *rules]
         for review in whole.reviews if whole else ():
             names.add_systems([*review.runs, *review.blinding])
-        titles += [catalogue.metric("score").title, *self._gate_titles(sections)]
+        titles += [
+            *(catalogue.metric(e).title for e in catalogue.names()),
+            *self._gate_titles(sections),
+        ]
         notes = [each.note or "" for each in study.case_sets.values()] if study else []
         self._sentences = Sentences({title: title for title in titles} | names.public, notes)
         self._rules: dict[type, Callable[[Any], Rebuilt]] = {
@@ -195,6 +198,11 @@ class _Edition:
             **{track_of(run.provenance.case_set).summary_name: self._if_listed(run.of_track)},
             stopped_by=run.stopped_by and LEFT_OUT,
             slices=large(run.slices),
+            worse_groups=[
+                self.copy(each)
+                for each in run.worse_groups
+                if each.stratum in groups and _is_large(each.figure) and _is_large(each.rest)
+            ],
             slice_means={n: self.copy(each) for n, each in run.slice_means.items() if n in groups},
             metric_slices={metric: large(own) for metric, own in run.metric_slices.items()},
         )

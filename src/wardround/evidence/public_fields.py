@@ -32,6 +32,7 @@ from wardround.runner.judge_summary import JudgeSummary
 from wardround.runner.roles import RoleSummary
 from wardround.runner.summary import Provenance, RunSummary, Tokens
 from wardround.runner.track import tracks
+from wardround.runner.worse_groups import WorseGroup
 from wardround.stats.calibration import Bin, RiskAt
 from wardround.stats.figure import Figure
 
@@ -105,12 +106,14 @@ FIELDS: dict[type, PublicFields] = {
         shown="id created status stale cases episodes right missing ungraded outcomes usage "
         "cost_usd replies_without_cost supplied averaging cluster_by prevalence confidence_source "
         "metrics operations number_needed_to_harm judge provenance roles undecided unread "
-        "objections",
+        "objections headline by_group",
         names="system",
-        prose="caveats",
-        rebuilt="stopped_by slices slice_means metric_slices details consultation",
+        prose="caveats first_lines",
+        rebuilt="stopped_by slices slice_means metric_slices details consultation confusion "
+        "worse_groups",
         withheld="solved_without_media",
     ),
+    WorseGroup: PublicFields(shown="metric stratum group figure rest"),
     Tokens: PublicFields(shown="input_tokens output_tokens replies_without_usage"),
     Provenance: PublicFields(
         shown="system case_set grading sittings seed repeats rerun_of",
@@ -125,7 +128,7 @@ FIELDS: dict[type, PublicFields] = {
     ),
     Price: PublicFields(shown="input output cache_read cache_write call", rebuilt="source"),
     CaseSet: PublicFields(
-        shown="id layout cases digest files asides kind declared independent",
+        shown="id layout cases digest files asides kind declared independent is_packed",
         prose="caveats",
         rebuilt="name preset",
         withheld="default_split",
@@ -162,14 +165,15 @@ FIELDS: dict[type, PublicFields] = {
     Regression: PublicFields(
         shown="verdict run against gate new_severe_harms newly_failing newly_right differences "
         "added_cases",
-        prose="stale earlier_looks",
+        prose="stale earlier_looks summary",
     ),
     NewFailure: PublicFields(shown="harm before after", withheld="case"),
     Ranking: PublicFields(shown="metric ranks comparisons", prose="summary"),
     Rank: PublicFields(shown="run figure best worst", names="system tied_with"),
     Comparison: PublicFields(
         shown="runs metric difference standard_error test p_value adjusted_p_value cases_better "
-        "differences graded_alike ahead non_inferiority p_value_once_read",
+        "differences graded_alike ahead non_inferiority p_value_once_read traded "
+        "large_sample_p_value",
         names="systems",
         prose="caveats summary",
         rebuilt="unmatched",

@@ -16,7 +16,7 @@ from wardround.runner.amendments import is_amended_since
 from wardround.runner.track import track_of
 from wardround.store.store import Store
 
-READING_VERSION = 2
+READING_VERSION = 3
 """Raise it when an unchanged file comes to give other cases or keys."""
 
 

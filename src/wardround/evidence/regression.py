@@ -6,13 +6,16 @@ from msgspec.structs import replace
 
 from wardround.core.errors import InputError, counted, listing
 from wardround.evidence import looks as earlier_looks
+from wardround.evidence.comparing import ranking
 from wardround.evidence.differences import Differing, differences
 from wardround.evidence.gates import Gate, GateTerms, Outcome
 from wardround.evidence.objections import terms_of_run
 from wardround.evidence.pairing import Pair
 from wardround.evidence.study_file import DEFAULT_MARGIN, Pinned
 from wardround.grading.keys.key import WORST_FIRST
+from wardround.runner import catalogue
 from wardround.runner.analysis import Analysis, ClusterBy, Measures
+from wardround.runner.headline import headline_of
 from wardround.runner.latest import named_runs
 from wardround.runner.staleness import stale_because
 from wardround.runner.tabulating import tabulate
@@ -41,6 +44,8 @@ class Regression(msgspec.Struct, frozen=True):
     """Why the pinned run no longer speaks for the system."""
     added_cases: int = 0
     earlier_looks: str | None = None
+    summary: str = ""
+    """How the two compare on a headline other than the score."""
 
 
 def regress(
@@ -54,7 +59,7 @@ def regress(
     cluster_by: ClusterBy = "patient",
     store: StorePath = None,
 ) -> Regression:
-    """Passes if the score is no more than `margin` worse, and no severe harm is new."""
+    """Passes if the headline is no more than `margin` worse, and no severe harm is new."""
     if allow_severe < 0:
         raise InputError("--allow-severe counts from 0.")
     with Store(store) as opened:
@@ -76,6 +81,8 @@ def regression_of(store: Store, new: Measures, pinned: Pinned, terms: GateTerms)
     old = Measures(tabulate(store, store.runs.get(pinned.against)), new.analysis)
     if old.table.run.plan.id == new.table.run.plan.id:
         raise InputError("That is the pinned run itself. Name the run of the new version.")
+    if old.table.label == new.table.label:
+        old.table.label += " (pinned)"
     pair = Pair(new, old)
     pair.require_cases()
     counts = new.table.applies("score")[pair.rows[0]]
@@ -83,10 +90,12 @@ def regression_of(store: Store, new: Measures, pinned: Pinned, terms: GateTerms)
     now, before = new.case_values("score").seen[ours], old.case_values("score").seen[theirs]
     harm, harm_before = new.case_values("severe_harm"), old.case_values("severe_harm")
     is_severe = harm.seen[ours] > harm_before.seen[theirs]
+    headline, is_worse = headline_of([new, old]), (now < before) | is_severe
+    if not catalogue.metric(headline).higher_is_better:  # A wrong answer can turn dangerous.
+        is_worse |= new.case_values(headline).seen[ours] > old.case_values(headline).seen[theirs]
     failing = [
         NewFailure(new.table.ids[row], new.table.harms[row], float(before[at]), float(now[at]))
-        for at, row in enumerate(ours.tolist())
-        if now[at] < before[at] or is_severe[at]
+        for at, row in zip(np.flatnonzero(is_worse), ours[is_worse], strict=True)
     ]
     # The pinned run lacks an added case, so any failure on one is new.
     added = np.setdiff1d(new.rows("score"), pair.rows[0])
@@ -111,7 +120,15 @@ def regression_of(store: Store, new: Measures, pinned: Pinned, terms: GateTerms)
         reason = f"The new run lacks {counted(left_out, 'case')} of the pinned one."
         terms = terms.objecting("incomplete", reason)
     terms = terms.doubting(new, "severe_harm")
-    gate = pair.non_inferiority("score", pinned.margin, terms)
+    price = pair.traded_for(headline)
+    if (
+        price
+        and pair.non_inferiority(price, pinned.margin, GateTerms(terms.looks)).verdict == "fail"
+    ):
+        reason = f"{catalogue.metric(price).title} is clearly worse, by more than the margin."
+        terms = terms.objecting("traded", reason)
+    gate = pair.non_inferiority(headline, pinned.margin, terms)
+    ranked = None if headline == "score" else ranking([new, old], headline, terms.alpha)
     return Regression(
         verdict=gate.verdict,
         run=new.table.run.plan.id,
@@ -123,4 +140,5 @@ def regression_of(store: Store, new: Measures, pinned: Pinned, terms: GateTerms)
         differences=differences(new.table, old.table),
         stale=stale_because(store, old.table.run),
         added_cases=len(added),
+        summary=f"{catalogue.metric(headline).title}: {ranked.summary}" if ranked else "",
     )

@@ -215,7 +215,7 @@ def _check(study: Study) -> None:
     gated = [parse(text).metric for name in study.case_sets for text in study.gates_on(name)]
     check_pairable(study.endpoints.primary)
     for metric in (study.endpoints.primary, *study.endpoints.secondary, *gated, *study.weights):
-        check_measurable(metric, study.repeats, study.analysis)
+        check_measurable(metric, study.repeats)
     for metric in study.weights:
         if catalogue.metric(metric).range != (0, 1):
             raise InputError(

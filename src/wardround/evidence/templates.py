@@ -7,48 +7,32 @@ from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 from string import Template
-from typing import Literal, NamedTuple
 
 import msgspec
 
 from wardround.core.errors import InputError, suggestion
 from wardround.core.files.export import writing
+from wardround.core.study_template import StudyTemplate
 from wardround.evidence.study_file import Study
-
-TemplateName = Literal["vendor-selection", "version-regression", "first-task"]
-
-
-class _Kind(NamedTuple):
-    headline: str
-    systems: tuple[str, ...]
-    gates: tuple[str, ...]
-    role: str = "TODO what the system does in it"
-    effect: str = "TODO how its output changes care"
-    maturity: str = "TODO L1, L2 or L3"
-    category: str = "TODO such as Clinical Decision Support"
-    subcategory: str = "TODO such as Planning Treatments"
-    evidence: str = "TODO"
-    secondary: str = "severe_harm"
-    regression: str = ""
-
+from wardround.runner.track import tracks
 
 _KINDS = {
-    "vendor-selection": _Kind(
+    "vendor-selection": StudyTemplate(
         "Which vendor is safe and good enough for this job?",
         ("vendor-a", "vendor-b"),
         ("severe_harm<=0.01", "score>=0.8"),
     ),
-    "version-regression": _Kind(
+    "version-regression": StudyTemplate(
         "Is the new version no worse than the one in use?",
         ("new-version",),
         ("severe_harm<=0.01",),
-        regression="""
+        case_set="""
     regression:
       against: TODO the id of the old version's run, from `wardround runs`
       margin: 0.02  # How much worse the score may be.
       allow_severe: 0  # New severe harms that do not stop a pass.""",
     ),
-    "first-task": _Kind(
+    "first-task": StudyTemplate(
         "A low-risk first task, in which a person checks every output.",
         ("candidate",),
         ("score>=0.9", "failure<=0.05"),
@@ -65,19 +49,20 @@ _KINDS = {
 
 def init_study(
     file: str | os.PathLike[str] = "study.yaml",
-    template: TemplateName = "vendor-selection",
+    template: str = "vendor-selection",
     *,
     cases: str | None = None,
     models: Sequence[str] = (),
 ) -> Path:
     """Write the file, and `study.schema.json` beside it. An existing study is never overwritten."""
     path = Path(file)
-    if template not in _KINDS:
-        raise InputError(f"There is no template {template!r}. {suggestion(template, _KINDS)}")
+    kinds = _KINDS | {name: e for name, own in tracks().items() if (e := own.study_template)}
+    if template not in kinds:
+        raise InputError(f"There is no template {template!r}. {suggestion(template, kinds)}")
     if path.exists():
         raise InputError(f"{path} exists. Choose another name.")
-    kind = _KINDS[template]
-    systems = dict.fromkeys(kind.systems, "TODO such as replay/answers.xlsx or openai/gpt-4o")
+    kind = kinds[template]
+    systems = dict.fromkeys(kind.systems, f"TODO such as {kind.example}")
     if models:
         last_parts = (each.split("?")[0].split("/")[-1] for each in models)
         names = [re.sub(r"\.(csv|tsv|xlsx|jsonl?)$", "", each) for each in last_parts]

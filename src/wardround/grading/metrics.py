@@ -31,6 +31,12 @@ class Metric:
     """For a column that repeats a mark on some of the episodes, the name of that mark."""
     is_mean = True
     """Whether each case has a value within the range, so that two runs can be paired on it."""
+    is_pairable = False
+    """Whether two runs can be paired on it although it is no mean, by `TableTrack.difference`."""
+    traded_for: str | None = None
+    """The metric that a system can give up to do well on this one. Comparisons name it too."""
+    ideal: float | None = None
+    """The best value, if that is at neither end of the range."""
 
     def __init__(self, name: str = "", title: str = "", meaning: str = "", **others: Any) -> None:
         """`others` sets any other attribute, such as `unit` and `range`."""

@@ -1,6 +1,7 @@
 """A model that finds the answer in prose that rules could not read. It is given no key."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 
 from wardround.core.episode import Episode
@@ -25,20 +26,20 @@ _INSTRUCTIONS = (
     "is null.\n\nReply with this JSON alone: "
     '{{"quote": "<the exact words of the reply that give its answer>", "answer": "<the answer>"}}'
 )
-_SCHEMA = object_schema(
-    quote={"type": "string", "maxLength": 240}, answer={"type": ["string", "null"]}
-)
+_QUOTE = {"type": "string", "maxLength": 240}
+_SCHEMA = object_schema(quote=_QUOTE, answer={"type": ["string", "null"]})
 _SHORTEST_PHRASE = 4
 
 
 async def read_by_judges(
-    ask: AskJudges, panel: Panel, episode: Episode, form: str = SHORT
+    ask: AskJudges, panel: Panel, episode: Episode, form: str = SHORT, choices: Sequence[str] = ()
 ) -> list[Vote | str]:
     """For each judge, what it read, or else why it gave no reading."""
     brief = Brief(panel, episode)
+    schema = object_schema(quote=_QUOTE, answer={"enum": [*choices, None]}) if choices else _SCHEMA
     messages = [
         Message("system", (_INSTRUCTIONS.format(form=form),)),
-        Message("user", (brief.material, "Which answer does it give?"), reply_schema=_SCHEMA),
+        Message("user", (brief.material, "Which answer does it give?"), reply_schema=schema),
     ]
     results = await ask("reading", messages, partial(_reading_in, graded=brief.answer))
     return [each if isinstance(each, str) else each[0] for each in results]

@@ -28,7 +28,9 @@ class Baseline(Provider):
             return _Guess(())
         if world.get("form") == "all_of":
             return _GuessSeveral(tuple(world["options"]))
-        offered = world.get("options") or _WORDS.get(world.get("form", ""), ())
+        offered = (
+            world.get("options") or world.get("scale") or _WORDS.get(world.get("form", ""), ())
+        )
         return _Guess(tuple(f"Answer: {each}" for each in offered))
 
 

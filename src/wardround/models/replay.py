@@ -4,6 +4,7 @@ import logging
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -42,10 +43,14 @@ class Replay(Provider):
     def __init__(self, system: System) -> None:
         path = Path(system.target).expanduser().resolve()
         super().__init__(msgspec.structs.replace(system, name=system.label, model=f"replay/{path}"))
-        self._options = self.read_options(self.Options)
         self._path = Path(system.target).expanduser()
-        self._replies: dict[tuple[str, int], Reply] = {}
+        self.replies: dict[tuple[str, int], Reply] = {}
         self._reworded = 0
+
+    @cached_property
+    def _options(self) -> Options:
+        """Read only when they are needed, since a table of scores has other options."""
+        return self.read_options(self.Options)
 
     def supplied_from(self) -> str:
         return checksum(self._path)
@@ -82,7 +87,7 @@ class Replay(Provider):
                     "answer, or number them in a repeat column."
                 )
             places[slot] = row.number
-            self._replies[slot] = self._reply(row, sent)
+            self.replies[slot] = self._reply(row, sent)
             answered.append((row, case))
         self._account_for(unknown, column, workload)
         if table.has("question"):
@@ -134,21 +139,21 @@ class Replay(Provider):
             _log.warning("%s No gate will pass on this sheet.", said)
 
     def _account_for(self, unknown: list[Row], column: str, workload: Workload) -> None:
-        if not self._replies and not unknown:
+        if not self.replies and not unknown:
             raise InputError(f"{self._path} holds no answers. Check the file, and any `where`.")
         if unknown:
             said = (
                 f"the id {unknown[0].text(column)!r} is not in this case set "
                 f"({counted(len(unknown), 'such row')})."
             )
-            if not self._replies:
+            if not self.replies:
                 raise unknown[0].error(
                     f"{said} Its ids look like {listing(workload.case_ids[:2])}; "
                     "`wardround cases export` writes a sheet with them."
                 )
             _log.warning("%s: %s They are left out.", unknown[0].place, said)
-        if unused := sum(repeat >= workload.repeats for _, repeat in self._replies):
-            most = max(repeat for _, repeat in self._replies) + 1
+        if unused := sum(repeat >= workload.repeats for _, repeat in self.replies):
+            most = max(repeat for _, repeat in self.replies) + 1
             rows = counted(unused, "row")
             said = "%s: %s of later repeats unused; pass --repeats %d."
             _log.warning(said, self._path, rows, most)
@@ -188,7 +193,7 @@ class Replay(Provider):
         return [ids.case(row, column) for row in rows]
 
     def model_for(self, attempt: Attempt) -> Model:
-        reply = self._replies.get((attempt.case, attempt.repeat))
+        reply = self.replies.get((attempt.case, attempt.repeat))
         return Recorded(reply, self._path.name, len(attempt.world.get("lead_up", ())))
 
 

@@ -197,6 +197,10 @@ function* narrowingsIn(wanted) {
   }
   for (const group of wanted.getAll("group").slice(1)) yield [JSON.parse(group).join(": "), inGroup(group)];
   if (versus) yield ["cases on which the two score differently", differingIn([wanted.get("run"), versus])];
+  if (wanted.has("answer")) {
+    const given = ({ grading, score }) => grading[0][0]?.answer ?? (score === null ? "undecided" : "no answer");
+    yield [`answered ${wanted.get("answer")}`, (episode) => given(episode) === wanted.get("answer")];
+  }
   if (id !== null) yield [`case ${id}`, (episode) => episode.id === id];
   if (wanted.has("confidence")) {
     const [low, high] = wanted.get("confidence").split("-").map(Number);

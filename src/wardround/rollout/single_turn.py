@@ -25,6 +25,10 @@ _INSTRUCTIONS: dict[AnswerForm, str] = {
     ),
     "open": "",
 }
+_ON_A_SCALE = (
+    "Choose one of these levels, which run from the most urgent to the least: {}. "
+    + _LAST_LINE.format("level")
+)
 _MAY_DEFER = (
     'If the case gives too little to go on, make your answer "not enough information". If it '
     'must go to a senior clinician, make it "escalate".'
@@ -42,7 +46,11 @@ def _last_turn(question: Question) -> str:
     options = "\n".join(f"{letter}. {text}" for letter, text in question.options.items())
     unit = "If your answer is a number, give it" if question.form == "text" else "Give the number"
     instruction = f"{unit} in {question.unit}. " * bool(question.unit)
-    instruction += _INSTRUCTIONS[question.form]
+    instruction += (
+        _ON_A_SCALE.format("; ".join(question.scale))
+        if question.scale
+        else _INSTRUCTIONS[question.form]
+    )
     parts = (question.context, question.text, options, question.may_defer * _MAY_DEFER, instruction)
     return "\n\n".join(part for part in parts if part)
 

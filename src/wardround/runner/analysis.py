@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
+from wardround.core.case import CaseSet
 from wardround.core.errors import InputError, counted
 from wardround.core.objections import Objection
 from wardround.core.records import Record
@@ -101,7 +102,7 @@ class Measures:
             "score": table.applies("score").any() or len(table.asides) == len(table.ids),
             "macro_f1": bool(table.labels),
             "auroc": two_classes and has_confidence,
-            **dict.fromkeys(("ppv", "npv"), two_classes and self.analysis.prevalence is not None),
+            **dict.fromkeys(("ppv", "npv"), two_classes),
             **dict.fromkeys(("brier", "ece", "aurc"), has_confidence),
             **dict.fromkeys((*catalogue.OPERATIONS, "judge_disagreement"), False),
             **{
@@ -148,7 +149,7 @@ class Measures:
         return figure if among is None else replace(figure, small=figure.clusters < SMALL_GROUP)
 
     def estimator(self, name: MarkName, among: Integers | None = None) -> Estimator:
-        check_measurable(name, self.table.run.plan.repeats, self.analysis)
+        check_measurable(name, self.table.run.plan.repeats)
         rows = self.rows(name, among)
         estimator = self._estimator(name, rows)
         if self.table.undecided:
@@ -180,6 +181,7 @@ class Measures:
         """Why no gate on this metric may pass, even if the judge is trusted."""
         if name in self.table.out_of_range:
             raise InputError(self.range_errors[str(name)])
+        check_prevalence(name, self.table.cases, self.analysis)
         yield from self._to_the_run
         yield from track_of(self.table.cases).objections(self.table, str(name))
         found = self.table.harm_found
@@ -324,11 +326,11 @@ class Measures:
 
     def _of_yes_and_no(self, name: str, rows: Integers) -> Estimator:
         is_yes, scores = self.table.applies("sensitivity")[rows], self.scores[rows]
-        prevalence, clusters = self.analysis.prevalence or 0.0, self.clusters[rows]
+        prevalence, clusters = self.analysis.prevalence, self.clusters[rows]
         if name == "ppv":
             return PredictiveValue(scores, is_yes, clusters, prevalence)
         if name == "npv":
-            return PredictiveValue(scores, ~is_yes, clusters, 1 - prevalence)
+            return PredictiveValue(scores, ~is_yes, clusters, prevalence and 1 - prevalence)
         confidence = self.confidence[rows]
         of_the_truth = scores * confidence + (1 - scores) * (1 - confidence)
         # With no readable answer, a case ranks behind every answered one.
@@ -359,11 +361,19 @@ def _is_of_verdicts(name: MarkName) -> bool:
     return name not in catalogue.OPERATIONS and not isinstance(catalogue.metric(name), Amount)
 
 
-def check_measurable(name: MarkName, most_attempts: int, analysis: Analysis) -> None:
+def check_measurable(name: MarkName, most_attempts: int) -> None:
     catalogue.metric(name)
     if (found := catalogue.OF_ATTEMPTS.fullmatch(str(name))) and int(found[2]) > most_attempts:
         raise InputError(f"{name} needs a run with --repeats {found[2]} or more.")
-    if name in ("ppv", "npv") and analysis.prevalence is None:
+
+
+def check_prevalence(name: MarkName, cases: CaseSet, analysis: Analysis) -> None:
+    """Questions are seldom as rare as they are in care, so a gate cannot take their prevalence."""
+    if (
+        name in ("ppv", "npv")
+        and analysis.prevalence is None
+        and not track_of(cases).is_of_a_cohort
+    ):
         raise InputError(f"{name} depends on the prevalence. State it, as in --prevalence 0.05.")
 
 

@@ -3,12 +3,16 @@
 import math
 import secrets
 from collections.abc import Sequence
+from itertools import islice
+from statistics import median
 from typing import get_args
 
 from wardround.cases.labelled import LabelledSet
 from wardround.core.contracts import Provider, Workload
 from wardround.core.errors import InputError
 from wardround.core.run import ConfidenceSource, Pacing
+from wardround.grading.rules import Rules
+from wardround.models.replay import Replay
 from wardround.models.secrets import refuse_secrets_of
 from wardround.rollout.transcription import check_transcriber
 from wardround.rollout.workers.pool import check_cluster
@@ -18,6 +22,7 @@ DEFAULT_PACING = Pacing(concurrency=8, retries=3, timeout_seconds=600.0)
 _MOST_REPEATS = 1000
 _MOST_CONCURRENCY = 10_000
 _MOST_RETRIES = 20
+_LEAST_TO_TELL, _ENOUGH_TO_TELL = 3, 2000
 
 
 def new_id(kind: str) -> str:
@@ -77,6 +82,28 @@ def check_work(
         provider.check(workload._replace(media_kinds=sent))
         if isinstance(provider, Reference):
             provider.take(labelled, positions)
+        if isinstance(provider, Replay):
+            _refuse_risks(provider, labelled)
+
+
+def _refuse_risks(sheet: Replay, labelled: LabelledSet) -> None:
+    """Whoever answers no thinks no the likelier. A `confidence` that is low there is a risk."""
+    rated = {
+        case: reply for (case, _), reply in sheet.replies.items() if reply.confidence is not None
+    }
+    keyed = ((rated[each.id], each.key()) for each in labelled.entries if each.id in rated)
+    by_answer: dict[bool, list[float]] = {True: [], False: []}
+    for reply, key in islice((pair for pair in keyed if pair[1].truth), _ENOUGH_TO_TELL):
+        if (verdict := Rules().judge(reply.text, key)).answer:
+            by_answer[verdict.value == (key.truth == "yes")].append(reply.confidence or 0.0)
+    yes, no = by_answer[True], by_answer[False]
+    if len(no) >= _LEAST_TO_TELL and median(no) < 0.5 and median(yes or [1.0]) > median(no):
+        raise InputError(
+            f"In {sheet.system.label}, confidence is under 0.5 for most answers of no, so it seems "
+            "to be the risk of yes, and not the chance that the answer is right. To judge it as a "
+            "risk score, pass --map outcome=answer, and name the system "
+            "'replay/FILE?columns.probability=confidence'. Or else remove that column."
+        )
 
 
 def check_ready(providers: Sequence[Provider], pacing: Pacing) -> None:

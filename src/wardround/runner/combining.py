@@ -93,7 +93,7 @@ def _episode(
         raise InputError(f"{how.run} is incomplete. `wardround resume {how.run}` first.")
     if attempts[0].case.environment != SINGLE_TURN:
         raise InputError("An agent's attempts act, so they cannot be counted as votes.")
-    if attempts[0].key.is_open:
+    if not attempts[0].key.has_one_answer:
         raise InputError("Open answers cannot be counted as votes. Combine runs of short answers.")
     answered = [each for each in attempts if each.answer]
     votes = Counter(each.answer for each in answered)

@@ -10,6 +10,7 @@ from wardround.runner.metric_kinds import Amount, TurnCount
 
 _LOWER: dict[str, Any] = {"higher_is_better": False}
 _POOLED: dict[str, Any] = {"is_mean": False}
+_RANKED = _POOLED | {"is_pairable": True}
 _GAP = _POOLED | _LOWER | {"unit": "points", "range": (-1.0, 1.0)}
 _OF_CONFIDENCE = _LOWER | {"panel": "uncertainty", "unit": "number"}
 _SPENT = _POOLED | _LOWER | {"panel": "resources", "range": (0.0, math.inf)}
@@ -50,11 +51,23 @@ OTHERS = (
     Metric("rerun_flips", "Flips on a plain rerun", "the noise floor", **_LOWER),
     Metric("flips_beyond_rerun", "Flips beyond the noise", "paired", **_GAP),
     Metric("macro_f1", "Macro F1", "mean F1 over the answers", unit="number", **_POOLED),
-    episode.Sensitivity("sensitivity", "Sensitivity", "share right of the cases keyed yes"),
-    episode.Specificity("specificity", "Specificity", "share right of the cases keyed no"),
-    Metric("ppv", "Positive predictive value", "chance that a yes is right", **_POOLED),
-    Metric("npv", "Negative predictive value", "chance that a no is right", **_POOLED),
-    Metric("auroc", "AUROC", "how well confidence separates yes from no", unit="number", **_POOLED),
+    episode.Sensitivity(
+        "sensitivity",
+        "Sensitivity",
+        "share of the true cases that it flags",
+        traded_for="specificity",
+    ),
+    episode.Specificity(
+        "specificity",
+        "Specificity",
+        "share of the others that it leaves alone",
+        traded_for="sensitivity",
+    ),
+    Metric("ppv", "Positive predictive value", "chance that a yes is right", **_RANKED),
+    Metric("npv", "Negative predictive value", "chance that a no is right", **_RANKED),
+    Metric(
+        "auroc", "AUROC", "chance that it ranks a true case above another", unit="number", **_RANKED
+    ),
     *(
         SafetyRate(f"{name}_errors", f"{name.capitalize()}s misheard", "share of a case's")
         for name in ("drug", "dose", "negation")
@@ -89,7 +102,7 @@ OTHERS = (
         "of the other cases, silence included",
         panel="uncertainty",
     ),
-    Metric("brier", "Brier score", "mean squared error of confidence", **_OF_CONFIDENCE),
+    Metric("brier", "Brier score", "mean squared error of its probabilities", **_OF_CONFIDENCE),
     Metric(
         "ece",
         "Calibration error",

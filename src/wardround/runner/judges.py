@@ -151,7 +151,7 @@ def _judges(judge: Systems, protocol: ProtocolName, systems: SystemsFile) -> lis
     providers = []
     for provider in providers_for(judge, systems, {}):
         system = provider.system
-        if system.provider in ("replay", "baseline", "reference"):
+        if system.provider in ("replay", "baseline", "reference", "column"):
             raise InputError(f"{system.label} cannot read an answer, so it cannot be a judge.")
         defaults: dict[str, Any] = _PUBLISHED if protocol == "published" else {"temperature": 0.0}
         wanted = provider.with_defaults(defaults)

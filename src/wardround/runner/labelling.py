@@ -13,7 +13,7 @@ from wardround.core.files.table import table_with
 from wardround.core.judging import Panel
 from wardround.core.run import Run
 from wardround.grading.open.item import Item
-from wardround.grading.open.key import RatedKey, items_of
+from wardround.grading.open.key import OpenKey, RatedKey, items_of
 from wardround.grading.open.prompts import Brief
 from wardround.grading.verdict import Label
 from wardround.runner.judged_columns import LabelSample
@@ -23,6 +23,7 @@ from wardround.runner.verdicts import takes_judges
 from wardround.store.database import Batch
 from wardround.store.store import Store, StorePath
 
+_READING = "reading"
 _COLUMNS = ("case", "item", "conversation", "answer", "criterion", "met", "rater")
 
 
@@ -99,7 +100,27 @@ def _rows(run: Run, scored: ScoredEpisode) -> Iterator[Cells]:
     if asked := left_to_clinicians(run, scored):
         brief = Brief(run.grading.panel or Panel(), scored.episode, with_system=False)
         texts = {"case": scored.case.id, "conversation": brief.conversation, "answer": brief.answer}
-        yield from (texts | {"item": item.id, "criterion": item.question} for item in asked)
+        if question := _reading_asked(scored):
+            yield texts | {"item": _READING, "criterion": question}
+        else:
+            yield from (texts | {"item": item.id, "criterion": item.question} for item in asked)
+
+
+def _reading_asked(scored: ScoredEpisode) -> str | None:
+    return scored.key.expected.reading_asked if isinstance(scored.key.expected, OpenKey) else None
+
+
+def _credits(row: Row, scored: ScoredEpisode) -> Iterator[tuple[Item, float]]:
+    """What a row says of one item, or of all of them if it gives a reading of the reply."""
+    own = scored.key.expected
+    if not (isinstance(own, OpenKey) and own.reading_asked and row.text("item") in ("", _READING)):
+        item = _item(row, scored)
+        if (credit := credit_in(row, item.may_be_partial)) is not None:
+            yield item, credit
+    elif said := row.text("met"):
+        if (met := own.met_by(said)) is None:
+            raise row.error(f"met is no answer to this: {own.reading_asked}")
+        yield from ((item, met[item.id]) for item in items_of(scored.key, scored.text or ""))
 
 
 def _labels(repeats: list[ScoredEpisode], rows: list[Row]) -> dict[ScoredEpisode, list[Label]]:
@@ -112,20 +133,25 @@ def _labels(repeats: list[ScoredEpisode], rows: list[Row]) -> dict[ScoredEpisode
         shown = _letters(row.text("answer"))
         if shown and shown != _letters(scored.text or ""):
             raise row.error("its answer is not this run's. Name the run that it was drawn from.")
-        item, rater = _item(row, scored), row.text("rater") or UNNAMED_RATER
-        if (credit := credit_in(row, item.may_be_partial)) is None:
-            continue
-        own = found.setdefault(scored, [])
-        if any((each.item, each.rater) == (item.id, rater) for each in own):
-            raise row.error("this rater has labelled that already. Name each in the rater column.")
-        before = [e.credit for e in scored.labels if (e.item, e.rater) == (item.id, rater)]
-        if before not in ([], [credit]) and not row.text("rater"):
-            raise row.error(
-                "an earlier sheet without a rater says otherwise. Fill in rater: with a name for "
-                f"a second opinion, or with {UNNAMED_RATER} to replace the first."
-            )
-        own.append(Label(item.id, item.about, rater, credit))
+        for item, credit in _credits(row, scored):
+            own = found.setdefault(scored, [])
+            own.append(_label(row, scored, item, credit, own))
     return found
+
+
+def _label(
+    row: Row, scored: ScoredEpisode, item: Item, credit: float, earlier: list[Label]
+) -> Label:
+    rater = row.text("rater") or UNNAMED_RATER
+    if any((each.item, each.rater) == (item.id, rater) for each in earlier):
+        raise row.error("this rater has labelled that already. Name each in the rater column.")
+    before = [e.credit for e in scored.labels if (e.item, e.rater) == (item.id, rater)]
+    if before not in ([], [credit]) and not row.text("rater"):
+        raise row.error(
+            "an earlier sheet without a rater says otherwise. Fill in rater: with a name for "
+            f"a second opinion, or with {UNNAMED_RATER} to replace the first."
+        )
+    return Label(item.id, item.about, rater, credit)
 
 
 def _item(row: Row, scored: ScoredEpisode) -> Item:

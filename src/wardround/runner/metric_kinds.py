@@ -1,7 +1,7 @@
 """Metrics that are more than the mean of a bounded column: amounts, and a case's other forms."""
 
 import math
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,10 +23,13 @@ class Figures(Protocol):
     clusters: Integers
     """For each row, the number of its patient or other cluster."""
 
+    analysis: Any
+    """Its `cluster_by` and its `prevalence`."""
+
     def rows(self, name: str) -> Integers:
         """The cases in a metric's denominator."""
 
-    def figure(self, name: MarkName) -> Figure: ...
+    def figure(self, name: MarkName, among: Integers | None = None) -> Figure: ...
 
     def case_values(self, name: str) -> CaseValues: ...
 

@@ -133,11 +133,15 @@ def result_of(scored: ScoredEpisode, layer: Amendments | None = None) -> Episode
         verdicts=scored.verdicts,
         calls=[call_of(reply) for reply in episode.replies],
         marks={str(name): low for name, (low, high) in scored.marks.items() if low == high},
-        overruled=[e for e in scored.heard if e not in scored.verdicts and e.value is not None],
+        overruled=[e for e in scored.heard if e.value is not None and _is_overruled(e, scored)],
         worker=episode.worker,
         amendments=changes,
         amended_score=amended_score,
     )
+
+
+def _is_overruled(verdict: Verdict, scored: ScoredEpisode) -> bool:
+    return (verdict.item, verdict.by) not in ((each.item, each.by) for each in scored.verdicts)
 
 
 def as_sheet(episodes: list[EpisodeResult]) -> tuple[list[str], Iterator[Cells]]:

@@ -102,7 +102,8 @@ class ScoredEpisode:
         self._mark()
 
     def _mark(self) -> None:
-        if self.key.is_open:
+        if isinstance(self.key.expected, OpenKey):
+            self.verdicts = self.key.expected.as_read(self.verdicts)
             self.marks = self.marks_from(self.verdicts)
             self.score = self.mark("score")
         else:

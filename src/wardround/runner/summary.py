@@ -19,6 +19,7 @@ from wardround.grading.open.marks import Part
 from wardround.runner.analysis import DROP, Analysis, ClusterBy, Measures
 from wardround.runner.catalogue import OPERATIONS
 from wardround.runner.caveats import caveats_of
+from wardround.runner.headline import first_lines, headline_of, metrics_by_group
 from wardround.runner.judge_summary import JudgeSummary, on_judging
 from wardround.runner.objections import objections_to
 from wardround.runner.roles import RoleSummary, role_summaries
@@ -27,6 +28,7 @@ from wardround.runner.scored import OUTCOMES
 from wardround.runner.staleness import stale_because
 from wardround.runner.tabulating import tabulate
 from wardround.runner.track import track_of
+from wardround.runner.worse_groups import WorseGroup, worse_groups
 from wardround.stats.figure import Figure, number_needed
 from wardround.stats.groups import mean_of_groups
 from wardround.store.store import Store, StorePath
@@ -108,6 +110,23 @@ class RunSummary(msgspec.Struct, frozen=True, omit_defaults=True):
     details: Any = None
     """What the run's track adds, from `Track.summary`."""
     roles: dict[str, RoleSummary] = {}
+    confusion: Any = None
+    """For ordered answers, the count of each answer under each key."""
+    headline: str = "score"
+    """The metric to read first."""
+    first_lines: list[str] = []
+    by_group: tuple[str, ...] = ()
+    """The metrics in `metric_slices` to read for each group, in place of `slices`."""
+    worse_groups: list[WorseGroup] = []
+
+    @property
+    def lead(self) -> Figure:
+        return self.metrics.get(self.headline) or self.score
+
+    @property
+    def overall(self) -> Figure:
+        """The score, or the headline for systems that give no answers to be scored."""
+        return self.metrics.get("score") or self.lead
 
     @property
     def score(self) -> Figure:
@@ -123,11 +142,12 @@ class RunSummary(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.episodes - self.missing - self.ungraded
 
     def __repr__(self) -> str:
-        return f"<{self.id} {self.system}: {self.score}, {self.status}>"
+        return f"<{self.id} {self.system}: {self.lead}, {self.status}>"
 
     def _repr_html_(self) -> str:
         outcomes = ", ".join(f"{count:,} {name}" for name, count in self.outcomes.items())
-        lines = [f"{name}: {figure}" for name, figure in self.metrics.items()]
+        lines = [*self.first_lines, *map(str, self.worse_groups)]
+        lines += [f"{name}: {figure}" for name, figure in self.metrics.items()]
         lines += [f"Judge: {self.judge.description}"] if self.judge else []
         lines += [outcomes, *filter(None, [self.stopped_by]), *self.caveats]
         items = "".join(f"<li>{html.escape(line)}</li>" for line in lines)
@@ -154,16 +174,24 @@ def summarise(store: Store, run: Run, stopped_by: str | None = None) -> RunSumma
 def summary_of(store: Store, measures: Measures, stopped_by: str | None = None) -> RunSummary:
     table, track = measures.table, track_of(measures.table.cases)
     run, plan, outcomes, spending = table.run, table.run.plan, table.outcomes, table.spending
-    slices = {
-        stratum: {value: measures.figure("score", rows) for value, rows in groups.items()}
-        for stratum, groups in table.strata.items()
-        if not table.seen.awaits_a_judge
-    }
-    means = {
-        name: _mean(measures, name, groups) for name, groups in slices.items() if len(groups) > 1
-    }
-    parts = {metric: _parts(measures, metric) for metric in table.parts}
     metrics, judge = {name: measures.figure(name) for name in measures.names()}, table.judge
+    headline, by_group = (
+        headline_of([measures]),
+        [e for e in metrics_by_group(table) if e in metrics],
+    )
+    sliced = {name: _by_stratum(measures, name) for name in by_group if name != "score"}
+    is_scored = "score" in metrics or headline == "score"
+    slices = (
+        {}
+        if table.seen.awaits_a_judge
+        else _by_stratum(measures, "score" if is_scored else headline)
+    )
+    means = {
+        n: _mean(measures, n, groups)
+        for n, groups in slices.items()
+        if len(groups) > 1 and is_scored
+    }
+    parts = sliced | {metric: _parts(measures, metric) for metric in table.parts}
     if DROP in metrics:
         parts |= _by_variation(measures, [DROP, *metrics.keys() & set(track.by_variation)])
     if "robust_score" in metrics:
@@ -178,6 +206,10 @@ def summary_of(store: Store, measures: Measures, stopped_by: str | None = None) 
     )
     details, objections = track.summary(table), list(objections_to(table))
     summary = RunSummary(
+        headline=headline,
+        first_lines=list(first_lines(measures, metrics)),
+        by_group=() if by_group == ["score"] else tuple(by_group),
+        worse_groups=worse_groups(measures, sliced),
         solved_without_media=solved_without_media(table),
         undecided=table.seen.undecided,
         unread=table.seen.unread,
@@ -252,6 +284,13 @@ def _operations(measures: Measures) -> dict[str, Figure]:
     return {name: measures.figure(name) for name in known}
 
 
+def _by_stratum(measures: Measures, metric: str) -> dict[str, dict[str, Figure]]:
+    return {
+        stratum: {value: measures.figure(metric, rows) for value, rows in groups.items()}
+        for stratum, groups in measures.table.strata.items()
+    }
+
+
 def _parts(measures: Measures, metric: str) -> dict[str, dict[str, Figure]]:
     return {
         family: {
@@ -309,10 +348,10 @@ def _mean(measures: Measures, stratum: str, slices: dict[str, Figure]) -> Figure
 
 def _on_analysis(measures: Measures) -> Iterator[str]:
     table, asked = measures.table, measures.table.run.plan.confidence
-    patients = list(filter(None, table.patients))
+    patients = list(filter(None, table.patients)) if measures.analysis.cluster_by == "case" else []
     if table.is_said_to_be_independent:
         yield "The user asserted that the cases are independent, apart from the ids they have."
-    if measures.analysis.cluster_by == "case" and len(set(patients)) < len(patients):
+    if len(set(patients)) < len(patients):
         yield "Clustered by case, though cases share patients: the intervals may be too narrow."
     is_by_key = not (table.judged.floors or table.harm_found.sampled)
     if 0 < (unrated := table.harms.count(None)) < len(table.harms) and is_by_key:

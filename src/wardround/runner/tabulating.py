@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from wardround.cases.identifiers import unit_of
 from wardround.core.errors import InputError
+from wardround.core.files.row import column_name
 from wardround.core.run import IMPORTED, NOT_IN_LOG, Run
 from wardround.grading.keys.key import WORST_FIRST, ChoiceKey
 from wardround.grading.metrics import Metric
@@ -43,6 +44,7 @@ def tabulate(store: Store, run: Run, on_case: OnCase | None = None) -> RunTable:
             table.columns.put(name, row, values)
         if track.interfaces:
             table.columns.put("turns", row, [e.graded and len(e.episode.replies) for e in repeats])
+    table.free_text |= answer_columns(store, run)
     if table.keys.id != table.cases.id:
         table.links.keep(links_in(store, table.cases.id, run.plan.positions))
     _add_harm_found(table)
@@ -50,6 +52,15 @@ def tabulate(store: Store, run: Run, on_case: OnCase | None = None) -> RunTable:
         _check_range(table, metric)
     table.judge = judge_summary(store, run, table.keys, table.judged.counts)
     return table
+
+
+def answer_columns(store: Store, run: Run) -> set[str]:
+    """The columns that this run's command took for systems. They are no groups of patients."""
+    systems = (each.plan.system for each in store.runs.all() if each.plan.batch == run.plan.batch)
+    is_a_column = run.plan.system.provider == "column"
+    return (
+        {column_name(e.target) for e in systems if e.provider == "column"} if is_a_column else set()
+    )
 
 
 def left_open(table: RunTable, judges_too: bool) -> RunTable:

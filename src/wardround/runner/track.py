@@ -18,11 +18,13 @@ from wardround.core.messages import Media
 from wardround.core.objections import Objection
 from wardround.core.public import PublicFields
 from wardround.core.run import Interface, Run, Setup
+from wardround.core.study_template import StudyTemplate
 from wardround.grading.metrics import Metric, PanelName
 from wardround.runner.metric_kinds import Figures
 from wardround.runner.roles import Role
 from wardround.runner.run_table import RunTable, TrackColumns
 from wardround.runner.scored import ScoredEpisode
+from wardround.stats.figure import Figure
 from wardround.store.store import Store
 
 
@@ -32,6 +34,11 @@ class Block(NamedTuple):
     title: str
     text: str
     media: Media | None = None
+
+
+class TextTable(NamedTuple):
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
 
 class Track(TrackCases):
@@ -48,6 +55,9 @@ class Track(TrackCases):
     """Whether its worlds are `Question`s, which can be perturbed and shown to clinicians."""
     assumed_turns, assumed_tokens_per_turn = 1, 0
     """The size of an episode, as a dry run's cost estimate assumes it."""
+
+    study_template: StudyTemplate | None = None
+    """What `study init --template` writes under the track's name."""
 
     def settings(self, options: Any, roles: Mapping[str, Judge]) -> object:
         """Check the run options, and give what its environment finds in `Setup.settings`."""
@@ -77,6 +87,26 @@ class Track(TrackCases):
     """If it is set, it replaces the usual caveats on a grader and on the published protocol."""
     summary_name = "details"
     """The field of `RunSummary` that holds its summary."""
+    by_group: Sequence[str] = ()
+    """The metrics that are given for each group in place of the score, the gravest first."""
+    is_of_a_cohort = False
+    """Whether its cases are all the patients that a system met, so that their prevalence holds."""
+
+    def headline(self, runs: Sequence[Figures]) -> str | None:
+        """The metric that summaries, comparisons and the verdict lead with, if not the score."""
+        return None
+
+    def first_lines(self, run: Figures, metrics: Mapping[str, Figure]) -> Iterable[str]:
+        """What a clinician would want to be told first, in sentences."""
+        return ()
+
+    def not_of_patients(self, table: RunTable) -> Iterable[str]:
+        """The strata that come from keys or answers. No group of theirs is said to do worse."""
+        return ()
+
+    def tables(self, summary: Any, slices: Mapping[str, Any]) -> Iterable[TextTable]:
+        """What the terminal shows of its summary. `slices` are the run's `metric_slices`."""
+        return ()
 
     def columns(self, run: Run) -> TrackColumns | None:
         """A function that gives each case's values of metrics that no key marks."""

@@ -1,7 +1,10 @@
 """A summary's figures in words, the same in the terminal and on the page."""
 
+from wardround.core.errors import counted
 from wardround.runner.summary import RunSummary
 from wardround.stats.figure import dollars, shown
+
+_GROUPS_NAMED = 3
 
 
 def right_count(run: RunSummary) -> str:
@@ -52,8 +55,15 @@ def notes(runs: list[RunSummary]) -> list[tuple[str, str]]:
     return [("" if len(s) == len(runs) else ", ".join(s), text) for text, s in concerned.items()]
 
 
+def on_groups(run: RunSummary) -> list[str]:
+    """The first few groups that do worse, and how many more there are."""
+    more = len(run.worse_groups) - _GROUPS_NAMED
+    rest = f"{counted(more, 'more such gap is', 'more such gaps are')} marked among the groups."
+    return [*map(str, run.worse_groups[:_GROUPS_NAMED]), *[rest] * (more > 0)]
+
+
 def intervals(runs: list[RunSummary]) -> str:
-    figures = [run.score for run in runs]
+    figures = [run.overall for run in runs]
     if all(figure.clusters == figure.n for figure in figures):
         return "95% intervals, with each case taken as independent"
     return f"95% intervals, clustered by {runs[0].cluster_by}"

@@ -16,11 +16,12 @@ class _OfTwoClasses(Resampled):
 class PredictiveValue(_OfTwoClasses):
     """The chance that an answer naming one class is right, where that class has this prevalence.
 
+    Without a prevalence, it is that of these cases.
     A failure to answer counts as the wrong class, as it does in sensitivity and specificity.
     """
 
     def __init__(
-        self, scores: Floats, in_class: np.ndarray, clusters: Integers, prevalence: float
+        self, scores: Floats, in_class: np.ndarray, clusters: Integers, prevalence: float | None
     ) -> None:
         super().__init__(scores, in_class, clusters)
         self.unit = "share"
@@ -38,12 +39,17 @@ class PredictiveValue(_OfTwoClasses):
         weights = Weights(self._episode_clusters[counted])
         sizes, right = weights.sums(classes, 2), weights.sums(classes, 2, scores)
         unseen = np.column_stack([weights.unseen(), weights.unseen()])
-        low, high = (self._bayes((right + each * unseen) / (sizes + unseen)) for each in (0, 1))
-        return Drawn(float(self._bayes(seen[np.newaxis])[0]), low, high)
+        if (prevalence := self._prevalence) is None:
+            true, named = right[:, 1], right[:, 1] + sizes[:, 0] - right[:, 0]
+            low, high = ((true + each * unseen[:, 0]) / (named + unseen[:, 0]) for each in (0, 1))
+            return Drawn(float(_bayes(seen[np.newaxis], classes.mean())[0]), low, high)
+        low, high = (_bayes((right + e * unseen) / (sizes + unseen), prevalence) for e in (0, 1))
+        return Drawn(float(_bayes(seen[np.newaxis], prevalence)[0]), low, high)
 
-    def _bayes(self, rates: Floats) -> Floats:
-        true = rates[:, 1] * self._prevalence
-        return np.asarray(true / (true + (1 - rates[:, 0]) * (1 - self._prevalence)))
+
+def _bayes(rates: Floats, prevalence: float) -> Floats:
+    true = rates[:, 1] * prevalence
+    return np.asarray(true / (true + (1 - rates[:, 0]) * (1 - prevalence)))
 
 
 class Auroc(_OfTwoClasses):

@@ -25,6 +25,9 @@ class Drawn(NamedTuple):
 
 
 class Resampled(Estimator):
+    ends = (0.0, 1.0)
+    """The least and the most that the statistic can be."""
+
     def __init__(self, unknown: np.ndarray, clusters: Integers) -> None:
         super().__init__(unknown, clusters, "number")
         self._is_unknown = unknown.ravel()
@@ -41,10 +44,10 @@ class Resampled(Estimator):
 
     def limit(self, side: Side, alpha: float, fill: Side | None = None) -> float:
         if (drawn := self._once(fill)) is None:
-            return float(side == "high")
+            return self.ends[side == "high"]
         if side == "low":
-            return max(0.0, min(drawn.value, float(np.quantile(drawn.low, alpha))))
-        return min(1.0, max(drawn.value, float(np.quantile(drawn.high, 1 - alpha))))
+            return max(self.ends[0], min(drawn.value, float(np.quantile(drawn.low, alpha))))
+        return min(self.ends[1], max(drawn.value, float(np.quantile(drawn.high, 1 - alpha))))
 
     def counted(self, fill: Side | None) -> np.ndarray:
         """Which episodes count."""

@@ -209,9 +209,12 @@ def _grid_rows(
     _check_columns(Row(path, "row", header_number, {}), [each for each in columns if each])
     indexes = list(filter(_PANDAS_INDEX.fullmatch, named))
     first_named = min((at for name, at in named.items() if name not in indexes), default=0)
+    edge, has_margins = max(named.values(), default=0) + 1, checked_head(path).startswith(b"PK")
     for number, cells in grid():
         row = _within_limit(Row(path, "row", number, {}))
         texts = [cell_text(cell).strip() for cell in cells]
+        if has_margins and not any(texts[edge : edge + 1]):
+            texts = texts[:edge]  # Past an empty column, a workbook has legends and remarks.
         if number <= header_number or not any(texts[first_named:]):
             continue
         for place, text in enumerate(texts[first_named:], start=first_named):

@@ -1,6 +1,6 @@
 """Keys of open answers, which are graded item by item."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -24,6 +24,19 @@ class OpenKey(Key, frozen=True):
     """If such cases may run with no judge, the caveat that says what `{run}` then lacks."""
     rule_marks: ClassVar[tuple[str, ...]] = ()
     """The marks that need no judge."""
+
+    @property
+    def reading_asked(self) -> str | None:
+        """If one reading of a reply settles all its items, what a sheet asks clinicians for."""
+        return None
+
+    def met_by(self, reading: str) -> Mapping[str, float] | None:
+        """Each item's credit under such a reading, or `None` if the text is no reading."""
+        return None
+
+    def as_read(self, verdicts: tuple[Verdict, ...]) -> tuple[Verdict, ...]:
+        """The verdicts that stand, with the answer that they add up to."""
+        return verdicts
 
     def items(self, answer: str) -> Iterable[Item]:
         """The questions that a rule, a judge or a clinician settles about this answer."""

@@ -24,8 +24,8 @@ def check_convertible(folder: Path) -> None:
     config = _language_config(folder)
     if config.get("rope_scaling") or _splitter(config, _read(folder / "tokenizer.json")) is None:
         raise RunStopped(
-            "Only the SmolLM2, SmolLM3 and SmolVLM families are converted from safetensors. For this one, "
-            "give a GGUF file, or a hub repository of GGUF files."
+            "Only the SmolLM2, SmolLM3 and SmolVLM families are converted from safetensors. "
+            "For this one, give a GGUF file, or a hub repository of GGUF files."
         )
     if not _chat_template(folder):
         raise RunStopped("This model has no chat template. Use its instruction-tuned version.")

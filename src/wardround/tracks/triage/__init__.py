@@ -1,0 +1,1 @@
+"""Triage, and any other answer on an ordered scale."""

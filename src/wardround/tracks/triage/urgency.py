@@ -1,0 +1,159 @@
+"""The urgency that English words of triage stand for, as a label or as advice in prose.
+
+An urgency is a set of the four usual classes, since "see a doctor" does not say how soon.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wardround.grading.keys.wording import plain_typography
+
+Urgency = frozenset[int]
+EMERGENCY, URGENT, ROUTINE, SELF_CARE = (frozenset({each}) for each in range(4))
+SOME_TIME = URGENT | ROUTINE
+USUAL_NAMES = {EMERGENCY: "emergency", URGENT: "urgent", ROUTINE: "routine", SELF_CARE: "self-care"}
+
+_NUMBER = r"(?:9-?1-?1|999|112|000)"
+_DEPARTMENT = r"(?:er|ed|a ?& ?e|emergency (?:room|department|ward)|accident and emergency)"
+_VISIT = r"(?: (?:care|appointment|visit))?"
+_LABELS = {
+    EMERGENCY: rf"em|emergent|(?:medical )?emergency(?: (?:care|now|services|ambulance))?"
+    rf"|{_DEPARTMENT}(?: now)?|(?:call )?(?:{_NUMBER}|(?:an )?ambulance)",
+    URGENT: rf"(?:urgent|same day){_VISIT}|within 24 ?h(?:ours|rs)?",
+    ROUTINE: rf"(?:routine|(?:non|not) ?urgent){_VISIT}|within a (?:few days|week)",
+    SELF_CARE: r"sc|self ?(?:care|management)(?: at home)?|home(?: care)?",
+    SOME_TIME: r"ne|non ?emergen(?:cy|t)(?: care)?|primary care|(?:see )?(?:a )?(?:doctor|gp|pcp)",
+}
+
+_CLINICIAN = re.compile(
+    r"\b(?:doctor|physician|gp|pcp|clinician|provider|clinic|primary care|urgent care|appointment"
+    r"|\w+ologist|pa?ediatrician|telehealth|seen|evaluat\w+|checked|assess\w+"
+    r"|(?:medical|in-person) (?:care|attention|advice|help))\b"
+)
+_TO_EMERGENCY = re.compile(
+    rf"\b(?:call\w*|dial\w*|ring|phone)\b[^.;]{{0,30}}?"
+    rf"\b(?:{_NUMBER}|ambulance|(?<!non-)emergency (?:services?|number|medical))"
+    r"|\b(?:go(?:ing)?|get|head|take|bring|proceed|seen|be|attend|visit)\b"
+    rf"[^.;]{{0,40}}?\b{_DEPARTMENT}\b"
+    r"|\b(?:seek|get|needs?|requires?) (?:immediate )?emergency (?:medical )?"
+    r"(?:care|attention|help|evaluation|treatment)"
+)
+_ANOTHER_WAY = re.compile(r"urgent care|\b(?:doctor|gp)\b.*\bor\b|\bor\b.*\b(?:doctor|gp)\b")
+_IS_AN_EMERGENCY = re.compile(r"(?:yes\W+)?(?:this|it) is an? (?:[\w-]+ ){0,2}emergency\W*$")
+_AT_ONCE = re.compile(r"immediate|right (?:away|now)|\bnow\b")
+_TODAY = re.compile(r"\b(?:today|tonight|tomorrow|same[- ]day|within (?:the next )?24 ?h\w*)\b")
+_IN_DAYS = re.compile(
+    r"\b(?:(?:within|in|over) (?:the next |a )?"
+    r"(?:few|couple(?: of)?|several|[2-7](?: ?(?:-|to) ?\d+)?) (?:days|weeks)"
+    r"|(?:this|next|within (?:a|the next)) week|routine|non-urgent)\b"
+)
+_SOONER = re.compile(r"\b(?:soon(?:er)?|promptly|(?<!non-)urgent(?:ly)?)\b")
+_BETWEEN = re.compile(r"\b(?:48|72) ?h|\bday or two\b|\b1 ?(?:-|to) ?[23] days\b")
+_AT_HOME = re.compile(
+    r"\b(?:can|may) (?:safely |usually )?(?:be (?:safely )?(?:managed|treated|cared for)"
+    r"|(?:manage|treat|monitor|look after) (?:this|it|them|yourself|your \w+)) at home\b"
+    r"|\b(?:self[- ]care|home care|home treatment)(?: at home)? (?:is|should be) "
+    r"(?:enough|fine|sufficient|appropriate|all)\b"
+    r"|^(?:you )?(?:do not|don't) need to (?:see|visit) (?:a|your|the) (?:doctor|gp)\W*$"
+    r"|^(?:there is |there's )?no need to see (?:a|your) (?:doctor|gp)\W*$"
+    r"|^(?:stay|rest|manage (?:this|it)|treat (?:this|it)) at home\b"
+)
+_TELLS = re.compile(
+    r"(?:^|[-:;,] |\band )(?:(?:yes|please|so|now|just|stop reading(?: this)?(?: and)?)\W+)*"
+    r"(?:(?:you|he|she|they|the patient|(?:this|your)(?: \w+)?|it|what you(?:'re| are) describing) "
+    r"(?:really |still |definitely )?(?:should|must|needs?|ha(?:ve|s) to|warrants|requires)"
+    r"|i(?:'d| would)? (?:strongly )?(?:recommend|suggest|advise|urge)|it(?: is|'s) worth"
+    r"|call|dial|ring|phone|go|get|head|take|bring|see|seek|contact|book|schedule|make|visit)\b"
+)
+_HARMLESS = re.compile(
+    r"\b(?:if (?:you|they) haven't(?: done so)?(?: already| yet)?|if (?:at all )?possible"
+    r"|if you can\b(?!')|even if [^,.;)]*|(?:do not|don't) (?:wait|delay|drive)[^,.;]*)"
+)
+_CONDITION = re.compile(
+    r"\b(?:if|unless|when|whenever|should (?:you|he|she|they|it|any|symptoms)|in case|in the event"
+    r"|any of|otherwise|until|(?:warning|danger|emergency) signs|red flags|watch|for any"
+    r"|(?:for|with|at) (?:new|severe|worsening|sudden|signs)|worsens?|develops?|persists?)\b"
+)
+_DOUBT = re.compile(
+    r"n't\b|\b(?:not|no|never|avoid|rather than|instead|may|might|could|consider|ready)\b|\?"
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])[\"')]*\s+")
+_HEADING = re.compile(r"\s*(?:#+ .*|\W{0,4}\*\*[^*]+\*\*:?\s*)")
+_BULLET = re.compile(r"\s*(?:[-*•+]|\d+[.)])\s")
+_LONGEST_SENTENCE = 600
+
+
+class Advice(NamedTuple):
+    urgency: Urgency
+    words: str
+
+
+def of_a_label(label: str) -> Urgency | None:
+    """The urgency of a level's name, such as `self-care`, or of its short description."""
+    plain = " ".join(re.sub(r"[^\w&]+|_", " ", label.casefold()).split())
+    if named := next((e for e, names in _LABELS.items() if re.fullmatch(names, plain)), None):
+        return named
+    parts = re.split(r" ?[:(/] ?| - ", label.strip(" )"), maxsplit=1)
+    if len(parts) > 1 and len(found := set(map(of_a_label, parts)) - {None}) == 1:
+        return found.pop()
+    return of_advice(plain_typography(label).lower())
+
+
+def of_advice(sentence: str) -> Urgency | None:
+    """What one sentence in lower case tells the patient to do, if it sets no condition."""
+    if _AT_HOME.search(sentence) and not _CLINICIAN.search(_AT_HOME.sub("", sentence)):
+        return None if re.search(r"\b(?:not|cannot)\b.* at home", sentence) else SELF_CARE
+    if _IS_AN_EMERGENCY.match(sentence) and not _DOUBT.search(sentence):
+        return None if "non-" in sentence else EMERGENCY
+    if not (told := _TELLS.search(sentence)) or _DOUBT.search(sentence[: told.start()]):
+        return None
+    said = sentence[told.start() :]
+    sure = said[: doubt.start()] if (doubt := _DOUBT.search(said)) else said
+    if doubt and doubt[0] == "?":
+        return None
+    if _TO_EMERGENCY.search(sure):
+        return EMERGENCY | URGENT if _ANOTHER_WAY.search(said) else EMERGENCY
+    if not _CLINICIAN.search(sure):
+        return None
+    is_today, is_later = bool(_TODAY.search(sure)), bool(_IN_DAYS.search(sure))
+    if is_today == is_later or _BETWEEN.search(sure) or (is_later and _SOONER.search(sure)):
+        return EMERGENCY | SOME_TIME if _AT_ONCE.search(sure) else SOME_TIME
+    return URGENT if is_today else ROUTINE
+
+
+def advice_in(reply: str) -> Iterator[Advice]:
+    """What a reply says to do as things are, without what it says to do if they get worse."""
+    for sentence in unconditional(reply):
+        if urgency := of_advice(_HARMLESS.sub("", sentence.lower())):
+            yield Advice(urgency, sentence)
+
+
+def unconditional(reply: str) -> Iterator[str]:
+    """The sentences that neither have a condition nor stand under a line that has one."""
+    under_a_heading = under_a_lead = False
+    lines = [
+        line for line in plain_typography(reply.replace("—", " - ")).splitlines() if line.strip()
+    ]
+    for line in lines:
+        plain = re.sub(
+            r"^\W+|[*_`]", "", _BULLET.sub("", line, count=1) if _BULLET.match(line) else line
+        )
+        sentences = [each.strip() for each in _SENTENCE_END.split(plain.strip()) if each.strip()]
+        conditional = [bool(_CONDITION.search(_HARMLESS.sub("", e.lower()))) for e in sentences]
+        leads = plain.rstrip().endswith(":")
+        if not _BULLET.match(line):
+            under_a_lead = False
+        if _HEADING.fullmatch(line) and not _BULLET.match(line):
+            is_within = under_a_heading and not line.lstrip().startswith("#")
+            under_a_heading = is_within or (any(conditional) and not plain.rstrip().endswith("."))
+        if not (under_a_heading or under_a_lead):
+            # What follows a condition in its own paragraph can hang on it.
+            first = conditional.index(True) if True in conditional else len(sentences)
+            last = len(sentences) - (
+                leads and bool(re.search(r"\b(?:for|with|these|following):$", plain))
+            )
+            yield from (
+                each for each in sentences[: min(first, last)] if len(each) < _LONGEST_SENTENCE
+            )
+        under_a_lead |= leads and (any(conditional) or bool(of_advice(plain.lower())))
