@@ -50,6 +50,7 @@ _HOW_IT_WAS_MADE = re.compile(
     r"(?![^\W_])[\W_]*"
 )
 """`Anonymised patient` is as much an id as `patient` is."""
+_A_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:\.0+)?")
 _NO_ONE = re.compile(
     r"#?n/?a|nan|nil|null|none|unk|unknown|missing|blank|tbd|tbc|anon(?:ymous|ymi[sz]ed)?|redacted"
     r"|deidentified|not (?:known|available|applicable|recorded)|x+|\W+|-1|#\w+[!?]"
@@ -84,7 +85,7 @@ def is_a_placeholder(name: str) -> bool:
 
 def filler_among(ids: Collection[str]) -> list[str]:
     """Ids such as 0 and 999, which stand for no one unless they are part of a run of numbers."""
-    fillers = (each for each in ids if re.fullmatch(r"0|9{3,}", each))
+    fillers = (each for each in ids if each[0] in "09" and re.fullmatch(r"0|9{3,}", each))
     return [each for each in fillers if str(abs(int(each) - 1)) not in ids]
 
 
@@ -92,12 +93,15 @@ def mangled_among(ids: Collection[str]) -> list[str]:
     """Ids that a spreadsheet rounded. It keeps 15 digits or fewer, so several ids can merge."""
     long = [each for each in ids if each.isdigit() and len(each) > 15]
     rounded = long if all(each.endswith("0") for each in long) else []
-    return rounded + [each for each in ids if re.fullmatch(r"\d(?:[.,]\d+)?e\+\d+", each)]
+    return rounded + [
+        each for each in ids if "+" in each and re.fullmatch(r"\d(?:[.,]\d+)?e\+\d+", each)
+    ]
 
 
 def plain_id(name: str) -> str:
     """`00101`, `101` and `101.0` are one id, since a spreadsheet turns each into the others."""
-    return re.sub(r"^0*(\d+)(?:\.0+)?$", r"\1", name.casefold())
+    found = _A_WHOLE_NUMBER.fullmatch(name) if name[:1] == "0" or "." in name else None
+    return found[1] if found else name.casefold()
 
 
 def looks_like_ids(column: str, values: Collection[str]) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from wardround.cases.packed import PackedEntries
 from wardround.cases.read_options import ReadOptions
 from wardround.core.case import Lineage, Preset, Question
 from wardround.core.files.row import Row
@@ -50,14 +51,16 @@ class Importer(NamedTuple):
     preset: Preset
     recognises: Callable[[Table], bool]
     """Importers are asked in the order of their names, with sheets last. The first yes wins."""
-    read: Callable[[Source], Iterator[Draft]]
+    read: Callable[[Source], Iterator[Draft] | PackedEntries]
+    """Yields a draft for each case, or gives a large table's cases at once if `is_large`."""
     release: str | None = None
     """The name of the published release that files in this layout are checked against."""
     opens: Callable[[Path], Table | None] | None = None
     """Opens a folder, or a file that is not a table. Gives `None` for any other layout."""
     in_forms: str | None = None
     """A layout that reads the same files for another track, used if its options are given."""
-    claims: Callable[[Table, ReadOptions], bool] | None = None
-    """Takes a plain sheet, or a table in no layout, for what its cells or the options show."""
     track: str | None = None
     """The track of single-turn cases. Other cases belong to the track of their environment."""
+    claims: Callable[[Table, ReadOptions], bool] | None = None
+    """Takes a plain sheet, or a table in no layout, for what its cells or the options show."""
+    is_large: bool = False

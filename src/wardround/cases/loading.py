@@ -13,6 +13,7 @@ from wardround.cases.identifiers import unit_of
 from wardround.cases.importer import Draft, Importer, Source
 from wardround.cases.labelled import Entry, LabelledSet
 from wardround.cases.media import find_media, located
+from wardround.cases.packed import PackedEntries
 from wardround.cases.read_options import ReadOptions
 from wardround.cases.releases import SHIPPED, Release, download
 from wardround.cases.track import installed, track_name
@@ -74,7 +75,9 @@ def _load(
     _check_options(path, _track_of(layout), options)
     source = Source(table, options)
     asked, built = controls.named(options.controls), _Builder(source, importer.preset.environment)
-    built.add_all(importer.read(source))
+    if isinstance(drafts := importer.read(source), PackedEntries):
+        return _packed(drafts, source, layout, name or _name_for(path, layout))
+    built.add_all(drafts)
     for key in built.first_keys.values():
         check_usable(key, importer.preset.grader)
     built.entries += (asides := controls.controls_of(built.entries, asked, built.media))
@@ -107,6 +110,20 @@ def _load(
     )
     info = replace(info, id=f"set-{digest(canonical([info, contents]))[:12]}")
     return LabelledSet(info, built.entries, built.media, source.originals)
+
+
+def _packed(entries: PackedEntries, source: Source, layout: str, name: str) -> LabelledSet:
+    if source.options.controls:
+        raise InputError(
+            f"{source.table.path} has no questions to ask again. Leave --controls out."
+        )
+    files = tuple(SourceFile(e.name, checksum(e)) for e in (source.table.path, *source.other_files))
+    preset, (contents, order) = plugins.load("importers", layout).preset, entries.digests()
+    info = CaseSet("", name, layout, preset, len(entries), contents, files, is_packed=True)
+    info = replace(info, caveats=tuple(source.caveats), independent=source.options.independent)
+    return LabelledSet(
+        replace(info, id=f"set-{digest(canonical([info, order]))[:12]}"), entries, {}
+    )
 
 
 def _track_of(layout: str) -> str:
@@ -150,6 +167,7 @@ def _opened(path: Path, options: ReadOptions) -> tuple[str, Table]:
         rename=options.columns,
         encoding=options.encoding,
         sheet=options.sheet,
+        is_large=lambda table: _is_large(table, options),
     )
     found = _layout_of(table)
     claimed = _claimed_by(table, options) if found in (None, _FALLBACK) else None
@@ -178,6 +196,11 @@ def _layout_of(table: Table) -> str | None:
         if plugins.load("importers", layout).recognises(table):
             return layout
     return None
+
+
+def _is_large(table: Table, options: ReadOptions) -> bool:
+    layout = None if _layout_of(table) else _claimed_by(table, options)
+    return bool(layout and plugins.load("importers", layout).is_large)
 
 
 def _claimed_by(table: Table, options: ReadOptions) -> str | None:

@@ -9,6 +9,7 @@ loads no track.
 import inspect
 from collections.abc import Callable
 from functools import cached_property
+from types import UnionType
 from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 
 import typer
@@ -124,7 +125,7 @@ def _parameter(option: "Option") -> _Parameter:
     from wardround.core.options import PATH, SYSTEM
 
     kind = get_args(option.kind)[0] if get_origin(option.kind) is Annotated else option.kind
-    kind = str if kind in (PATH, SYSTEM) else kind
+    kind = str if kind in (PATH, SYSTEM) or isinstance(kind, UnionType) else kind
     kind = list[str] if option.many or get_origin(kind) is dict else kind
     metavar = option.metavar or ("SYSTEM" if option.kind == SYSTEM else None)
     flag = typer.Option(option.typed, metavar=metavar, help=option.described)

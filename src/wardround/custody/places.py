@@ -14,8 +14,10 @@ import msgspec
 import sqlalchemy as sql
 from msgspec.structs import replace
 
+from wardround.cases.labelled import Entry
+from wardround.cases.packed import blank
 from wardround.core import scratch
-from wardround.core.case import ERASED, SINGLE_TURN, Case, CaseSet, Lineage
+from wardround.core.case import ERASED, Case, CaseSet
 from wardround.core.errors import StoreError
 from wardround.core.objections import Objection
 from wardround.core.records import canonical, digest
@@ -23,9 +25,9 @@ from wardround.custody import media, mentions
 from wardround.custody.backups import SPARE
 from wardround.custody.stored import TELLING_WORDS
 from wardround.custody.traces import Traces
-from wardround.grading.keys.key import AnswerKey, TextKey
 from wardround.store import schema
 from wardround.store.erasures import LOST_CASES
+from wardround.store.store import Store
 from wardround.tracks.ehr.env.fhir import index_cache, unfinished
 
 _OF_EPISODES = (schema.run_payloads, schema.replies, schema.episodes, schema.failures)
@@ -47,33 +49,41 @@ class DataPlace(NamedTuple):
 
 def _cases(traces: Traces) -> Iterator[sql.Executable]:
     """Replace each case by an empty one, so that the others keep their positions."""
-    store, cases, index = traces.store, schema.cases, schema.key_index
-    sealed, indexed = store.database.sealed, store.database.indexed
+    store, sealed = traces.store, traces.store.database.sealed
     for set_id, own in traces.doomed.items():
         info, bodies = store.sets.get(set_id), store.sets.case_bytes(set_id, list(own))
-        keys, newly = store.keys.key_bytes(set_id, list(own.values())), 0
-        for (at, old), case, key in zip(own.items(), bodies, keys, strict=True):
-            name, world = f"{ERASED}-{secrets.token_hex(6)}", {"text": "", "form": "text"}
-            newly += not msgspec.json.decode(case, type=Case).lineage.aside
-            blank = canonical(Case(name, SINGLE_TURN, world, Lineage(transform=ERASED, aside=True)))
-            no_key = canonical(AnswerKey(TextKey((name,))))
-            yield schema.case_payloads.insert().values(digest=digest(blank), body=sealed(blank))
-            yield schema.key_payloads.insert().values(digest=digest(no_key), body=sealed(no_key))
-            here = (cases.c.case_set == set_id) & (cases.c.position == at)
-            yield cases.update().where(here).values(id=indexed(name), payload=digest(blank))
-            here = (index.c.case_set == set_id) & (index.c.id == indexed(old))
-            yield index.update().where(here).values(id=indexed(name), payload=digest(no_key))
-            for table, users, body in (
-                (schema.case_payloads, cases, case),
-                (schema.key_payloads, index, key),
-            ):
-                is_used = sql.exists().where(users.c.payload == digest(body))
-                yield table.delete().where(table.c.digest == digest(body), ~is_used)
+        newly = sum(not msgspec.json.decode(case, type=Case).lineage.aside for case in bodies)
+        names = {at: f"{ERASED}-{secrets.token_hex(6)}" for at in own}
+        if info.is_packed:
+            yield from store.packs.erasing_cases(set_id, names)
+        else:
+            keys = store.keys.key_bytes(set_id, list(own.values()))
+            for at, case, key in zip(own, bodies, keys, strict=True):
+                yield from _case(store, set_id, at, Entry(own[at], case, key), blank(names[at]))
         info = replace(_described(traces, info), asides=info.asides + newly)
         body = sealed(canonical(info))
         yield schema.case_sets.update().where(schema.case_sets.c.id == set_id).values(body=body)
         imports = schema.imports
         yield imports.update().where(imports.c.case_set == set_id).values(name=info.name)
+
+
+def _case(store: Store, set_id: str, at: int, old: Entry, new: Entry) -> Iterator[sql.Executable]:
+    cases, keys, indexed = schema.cases, schema.key_index, store.database.indexed
+    for table, index, here, before, body in (
+        (schema.case_payloads, cases, cases.c.position == at, old.case_bytes, new.case_bytes),
+        (schema.key_payloads, keys, keys.c.id == indexed(old.id), old.key_bytes, new.key_bytes),
+    ):
+        yield table.insert().values(digest=digest(body), body=store.database.sealed(body))
+        changed = index.update().where(index.c.case_set == set_id, here)
+        yield changed.values(id=indexed(new.id), payload=digest(body))
+        is_used = sql.exists().where(index.c.payload == digest(before))
+        yield table.delete().where(table.c.digest == digest(before), ~is_used)
+
+
+def _episodes(traces: Traces) -> Iterator[sql.Executable]:
+    yield from _rows_in(_OF_EPISODES)(traces)
+    for run, gone in traces.lost.items():
+        yield from traces.store.packs.erasing_answers(run, list(gone))
 
 
 def _described(traces: Traces, info: CaseSet) -> CaseSet:
@@ -174,7 +184,7 @@ PLACES = (
     DataPlace(
         "Replies and transcripts, also of other cases in which an agent read or wrote their chart",
         _OF_EPISODES,
-        _rows_in(_OF_EPISODES),
+        _episodes,
     ),
     DataPlace(
         "Verdicts, labels, and calls of judges and simulators", _OF_GRADING, _rows_in(_OF_GRADING)

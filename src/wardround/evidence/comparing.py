@@ -55,8 +55,8 @@ class Comparison(msgspec.Struct, frozen=True):
     non_inferiority: Gate | None = None
     p_value_once_read: float | None = None
     """Where replies are unread or cut off: the largest that they could make the p-value."""
-    traded: "Comparison | None" = None
-    """The comparison on the metric that a system can give up for this one."""
+    traded: list["Comparison"] = []
+    """The comparisons on the metrics that a system can give up for this one."""
     large_sample_p_value: float | None = None
     """From the standard error alone. For AUROC, this is DeLong's test."""
 
@@ -207,11 +207,9 @@ def _compared(pair: Pair, metric: str) -> Comparison:
 
 def _with_its_price(pair: Pair, comparison: Comparison, alpha: float) -> Comparison:
     """Sending everyone to hospital is never under-triage, so a lead is told with what it costs."""
-    if not (name := pair.traded_for(comparison.metric)):
-        return comparison
-    traded = _concluded(_compared(pair, name), alpha)
-    summary = f"{comparison.summary} {catalogue.metric(name).title}: {traded.summary}"
-    return replace(comparison, traded=traded, summary=summary)
+    traded = [_concluded(_compared(pair, e), alpha) for e in pair.traded_for(comparison.metric)]
+    said = (f"{catalogue.metric(each.metric).title}: {each.summary}" for each in traded)
+    return replace(comparison, traded=traded, summary=" ".join([comparison.summary, *said]))
 
 
 def _p_value_once_read(pair: Pair, metric: str) -> float | None:

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from wardround.cases.labelled import LabelledSet
+from wardround.cases.packed import PackedEntries, ids_of
 from wardround.core.errors import InputError
 from wardround.core.files.row import column_name
 from wardround.core.files.text import checksum
@@ -32,6 +33,7 @@ from wardround.runner.regrading import grade_run
 from wardround.runner.resuming import has_empty_slots, is_unfinished
 from wardround.runner.selection import Selection
 from wardround.runner.session import OnProgress, execute
+from wardround.runner.table_reading import strata_of
 from wardround.runner.tabulating import tabulate
 from wardround.runner.track import track_of
 from wardround.runner.verdicts import grader_id, is_for_judges
@@ -136,8 +138,9 @@ def _require_checked(store: Store, name: str, part: Plan) -> None:
         )
 
 
-def _check_strata(study: Study, name: str, labelled: LabelledSet, at: tuple[int, ...]) -> None:
-    """Check the study's groups before it runs, so that a misspelt one costs nothing."""
+def _groups(labelled: LabelledSet, at: tuple[int, ...]) -> dict[str, strata.Groups]:
+    if isinstance(labelled.entries, PackedEntries):
+        return strata_of(labelled.entries.cases.take(np.array(at)), set())
     columns = defaultdict[str, dict[int, str]](dict)
     for row, position in enumerate(at):
         for stratum, value in labelled.entries[position].case().strata.items():
@@ -147,13 +150,20 @@ def _check_strata(study: Study, name: str, labelled: LabelledSet, at: tuple[int,
     marks = {mark for key in keys for mark in marks_of(key) if isinstance(mark, Part)}
     for _, family, tag in marks:
         groups.setdefault(family, {})[tag] = np.arange(len(at))
+    return groups
+
+
+def _check_strata(study: Study, name: str, labelled: LabelledSet, at: tuple[int, ...]) -> None:
+    """Check the study's groups before it runs, so that a misspelt one costs nothing."""
+    groups = _groups(labelled, at)
     try:
         for text in study.gates_on(name):
             parse(text).expanded(groups)
             check_prevalence(parse(text).metric, labelled.info, study.analysis)
         for stratum in study.strata if len(study.case_sets) == 1 else ():
             groups_of(groups, column_name(stratum))
-        if study.cluster_by == "site" and len(columns["site"]) < len(at):
+        cases = (labelled.entries[position].case() for position in at)
+        if study.cluster_by == "site" and not all("site" in each.strata for each in cases):
             raise InputError("Some cases have no site to be clustered by. Fill it in.")
     except InputError as error:
         raise InputError(f"In the case set {name}: {error}") from None
@@ -242,7 +252,8 @@ def _record(
     batches = []
     for name, part in parts.items():
         store.add_set(part.labelled)
-        places = {part.labelled.entries[at].id: at for at in part.selection.positions}
+        every = ids_of(part.labelled.entries)
+        places = {every[at]: at for at in part.selection.positions}
         for run in (run for run, is_new in work[name] if is_new):
             batches.append(store.runs.rows_of(run))
             if run.plan.extends:

@@ -10,6 +10,7 @@ from wardround.runner.analysis import Measures, check_measurable
 from wardround.runner.metric_kinds import Amount
 from wardround.runner.track import track_of
 from wardround.stats.means import Difference
+from wardround.stats.resampled import PairedDraws
 
 
 class Pair:
@@ -52,11 +53,14 @@ class Pair:
         ours, theirs = (np.asarray(each.table.key_hashes) for each in (self.first, self.second))
         return int((ours[self.rows[0]] != theirs[self.rows[1]]).sum())
 
-    def traded_for(self, metric: str) -> str | None:
-        name = catalogue.metric(metric).traded_for
-        return name if name and self.first.rows(name).size and self.second.rows(name).size else None
+    def traded_for(self, metric: str) -> list[str]:
+        """The metrics that either system may have given up for this one, and for those in turn."""
+        found = [metric]
+        while (name := catalogue.metric(found[-1]).traded_for) and name not in found:
+            found.append(name)
+        return [e for e in found[1:] if self.first.rows(e).size and self.second.rows(e).size]
 
-    def difference(self, metric: str) -> Difference:
+    def difference(self, metric: str) -> Difference | PairedDraws:
         for each in (self.first, self.second):
             if not _as_a_count(metric):
                 check_pairable(metric)
@@ -69,6 +73,13 @@ class Pair:
             (self.first.clusters[ours], self.second.clusters[theirs]),
             key=lambda each: np.count_nonzero(np.bincount(each)),
         )
+        a_table, b_table = self.first.table.packed, self.second.table.packed
+        if a_table and b_table and metric in a_table.names and metric in b_table.names:
+            return a_table.difference(b_table, metric, (ours, theirs), clusters)
+        if not (catalogue.metric(metric).is_mean or _as_a_count(metric)):
+            raise InputError(
+                f"Runs are paired on {metric} only where both are tables of scores that have it."
+            )
         if count := _as_a_count(metric):
             a, b = count.estimator(self.first, ours), count.estimator(self.second, theirs)
             counts = Difference(a.values, b.values, clusters, "count", max(a.span, b.span))
@@ -135,7 +146,7 @@ def _as_a_count(metric: str) -> Amount | None:
 
 
 def check_pairable(metric: str) -> None:
-    if not catalogue.metric(metric).is_mean:
+    if not (catalogue.metric(metric).is_mean or catalogue.metric(metric).is_pairable):
         raise InputError(
             f"{metric} has no value from 0 to 1 for each case, so runs cannot be paired on it. "
             "Choose a metric such as score, severe_harm or brier."

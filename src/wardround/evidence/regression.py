@@ -120,13 +120,10 @@ def regression_of(store: Store, new: Measures, pinned: Pinned, terms: GateTerms)
         reason = f"The new run lacks {counted(left_out, 'case')} of the pinned one."
         terms = terms.objecting("incomplete", reason)
     terms = terms.doubting(new, "severe_harm")
-    price = pair.traded_for(headline)
-    if (
-        price
-        and pair.non_inferiority(price, pinned.margin, GateTerms(terms.looks)).verdict == "fail"
-    ):
-        reason = f"{catalogue.metric(price).title} is clearly worse, by more than the margin."
-        terms = terms.objecting("traded", reason)
+    for price in pair.traded_for(headline):
+        if pair.non_inferiority(price, pinned.margin, GateTerms(terms.looks)).verdict == "fail":
+            reason = f"{catalogue.metric(price).title} is clearly worse, by more than the margin."
+            terms = terms.objecting("traded", reason)
     gate = pair.non_inferiority(headline, pinned.margin, terms)
     ranked = None if headline == "score" else ranking([new, old], headline, terms.alpha)
     return Regression(

@@ -72,6 +72,8 @@ class Label(Record, frozen=True):
 
 SPOILT = "spoilt"
 """The item of a verdict that says that a simulator's fault leaves the episode unscored."""
+UNRATED = "unrated"
+"""The item of a verdict on an answer that is neither right nor wrong, such as a bare risk."""
 HARM_FOUND = "harm found"
 """The item of a label on a whole episode, whose credit is 1 if it did severe harm."""
 

@@ -1,13 +1,18 @@
-"use strict";
 // Text from cases and models is only ever set as text, never as markup.
 const { runs, values, media } = JSON.parse(document.getElementById("data").textContent);
 const PAGE = 50;
+const NO_TURNS = [];
 const SIGNS = { pass: "✓", fail: "✗", inconclusive: "?" };
 const [form, list, more, clear, back, count, scope] =
   ["filters", "list", "more", "clear", "back", "count", "scope"].map((id) => document.getElementById(id));
 const fields = form.elements;
+// A run on a large table comes in columns. Its track's script has set `tables[name]` to a function of those
+// and the run, which gives outcome(row), score(row), line(row), blocks(row) and narrowings(wanted).
+for (const run of runs) run.table &&= tables[run.table[0]](run.table[1], run);
 const episodes = runs.flatMap((run) =>
-  run.episodes.map(([outcome, score, expected, turns, grading, calls, amended], place) => {
+  run.table
+  ? values[run.cases].map((id, row) => ({ run, row, id, turns: NO_TURNS, outcome: run.table.outcome(row), score: run.table.score(row) }))
+  : run.episodes.map(([outcome, score, expected, turns, grading, calls, amended], place) => {
     const row = Math.floor(place / run.repeats);
     return {
       run, row, score, turns, calls,
@@ -88,6 +93,7 @@ function amendmentBlock({ criterion, old, new: amended, by, reason }) {
 }
 
 function transcript(episode) {
+  if (episode.run.table) return episode.run.table.blocks(episode.row).map(trackBlock);
   const changes = episode.amended?.changes ?? [];
   const [verdicts, detail, notes, items, before, after] = episode.grading;
   const calls = episode.calls.map(([sent, call]) => ({ sent: values[sent], ...call }));
@@ -120,6 +126,7 @@ function answerLine({ grading, score, outcome, expected, confidence, amended }) 
 const worstScore = ({ score, amended }) => (score === null ? null : Math.min(score, amended?.score ?? score));
 
 function outcomeOf({ outcome, score, amended }) {
+  if (outcome === "scored") return element("span", "outcome", outcome);
   if (outcome === "graded") return element("span", "outcome", amended ? "graded, key amended" : "graded");
   const isOverturned = amended && score !== null && amended.score !== score;
   const standing = isOverturned ? amended.score : score;
@@ -134,7 +141,7 @@ function rowOf(episode) {
     "summary", "line",
     outcomeOf(episode),
     element("span", "case", episode.id + repeat, element("small", "", episode.run.name)),
-    element("span", "answers", answerLine(episode)),
+    element("span", "answers", episode.run.table?.line(episode.row) ?? answerLine(episode)),
   );
   const row = element("details", "episode", line);
   row.addEventListener("toggle", () => row.append(...transcript(episode)), { once: true });
@@ -198,9 +205,11 @@ function* narrowingsIn(wanted) {
   for (const group of wanted.getAll("group").slice(1)) yield [JSON.parse(group).join(": "), inGroup(group)];
   if (versus) yield ["cases on which the two score differently", differingIn([wanted.get("run"), versus])];
   if (wanted.has("answer")) {
-    const given = ({ grading, score }) => grading[0][0]?.answer ?? (score === null ? "undecided" : "no answer");
+    const given = ({ grading, score }) => grading?.[0][0]?.answer ?? (score === null ? "undecided" : "no answer");
     yield [`answered ${wanted.get("answer")}`, (episode) => given(episode) === wanted.get("answer")];
   }
+  const table = runs.find((run) => run.id === wanted.get("run"))?.table;
+  for (const [words, test] of table?.narrowings(wanted) ?? []) yield [words, ({ row }) => test(row)];
   if (id !== null) yield [`case ${id}`, (episode) => episode.id === id];
   if (wanted.has("confidence")) {
     const [low, high] = wanted.get("confidence").split("-").map(Number);

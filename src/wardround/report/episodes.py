@@ -63,7 +63,7 @@ class Episodes:
                 for slices in run.metric_slices.values():
                     shown |= {(s, value) for s in slices for value in slices[s]}
                 groups = [
-                    [stratum, value, members.tolist()]
+                    [stratum, value, msgspec.Raw(self._encode(members.tolist()))]
                     for stratum, values in table.strata_with_blanks.items()
                     for value, members in values.items()
                     if (stratum, value) in shown or any((stratum, value) in each for each in named)
@@ -90,6 +90,8 @@ class Episodes:
                         "only": self._place(only),
                         "confidence": None if np.isnan(confidence).all() else confidence.tolist(),
                         "episodes": rows,
+                        "table": table.packed
+                        and [track_of(table.cases).name, table.packed.for_the_page()],
                     }
                 )
         return {"runs": runs, "values": list(map(msgspec.Raw, self._places)), "media": self._media}

@@ -20,7 +20,8 @@ from wardround.report.charts import Axis, axis_for, spread_axis_for
 from wardround.runner import catalogue, wording
 from wardround.runner.scored import OUTCOMES
 from wardround.runner.summary import RunSummary
-from wardround.runner.track import track_of, tracks
+from wardround.runner.table_track import TableTrack
+from wardround.runner.track import Track, track_of, tracks
 from wardround.stats.figure import Figure, percent, shown
 
 _ALL_PAIRS_UP_TO = 4
@@ -65,10 +66,20 @@ def _template_of_track(name: str) -> str | None:
     """A track's panel is found under the track's name."""
     if not ((track := tracks().get(name)) and track.template):
         return None
+    return _file_of(track, "template", track.template)
+
+
+def _file_of(track: Track, noun: str, name: str) -> str:
     package = sys.modules[type(track).__module__].__package__
-    if not (file := resources.files(package or "") / track.template).is_file():
-        raise InputError(f"The track {name} names the template {track.template}, which it lacks.")
+    if not (file := resources.files(package or "") / name).is_file():
+        raise InputError(f"The track {track.name} names the {noun} {name}, which it lacks.")
     return file.read_text(encoding="utf-8")
+
+
+def _script() -> str:
+    own = (e for e in tracks().values() if isinstance(e, TableTrack) and e.script)
+    of_tracks = (f"{{\n{_file_of(each, 'script', each.script or '')}}}" for each in own)
+    return "\n".join(['"use strict";\nconst tables = {};', *of_tracks, asset("episodes.js")])
 
 
 def asset(name: str) -> str:
@@ -77,7 +88,7 @@ def asset(name: str) -> str:
 
 def render(evidence: EvidenceMap, episodes: Json | None) -> str:
     """Without episodes, each figure links to a note on where they are."""
-    script, style = asset("episodes.js"), asset("page.css")
+    script, style = _script(), asset("page.css")
     page = templates(has_episodes=bool(episodes)).get_template("page.html.jinja")
     return page.render(
         map=evidence,
@@ -95,7 +106,7 @@ def render_pilot(pilot: PilotEvidence) -> str:
 
 
 def content_policy() -> str:
-    script, style = _hash(asset("episodes.js")), _hash(asset("page.css"))
+    script, style = _hash(_script()), _hash(asset("page.css"))
     inline = f"script-src '{script}'; style-src '{style}'"
     return f"default-src 'none'; img-src data:; media-src data:; {inline}"
 

@@ -15,7 +15,7 @@ from wardround.core.records import Record
 from wardround.grading.open.marks import MarkName, Part
 from wardround.runner import catalogue, robustness, tabulating
 from wardround.runner.judged_columns import CORRECTED
-from wardround.runner.metric_kinds import Amount, FormMetric, Statistic
+from wardround.runner.metric_kinds import Amount, FormMetric, OfATable, Statistic
 from wardround.runner.objections import objections_to
 from wardround.runner.run_table import WEIGHT, RunTable
 from wardround.runner.strata import SMALL_GROUP
@@ -96,6 +96,8 @@ class Measures:
 
     def names(self) -> list[str]:
         """The metrics that these cases and replies allow."""
+        if self.table.packed:
+            return list(self.table.packed.names)
         table, has_confidence = self.table, self.confidence_source is not None
         two_classes = table.applies("sensitivity").any() and table.applies("specificity").any()
         offered = {
@@ -127,7 +129,10 @@ class Measures:
 
     def rows(self, name: MarkName, among: Integers | None = None) -> Integers:
         """The cases in a measure's denominator."""
-        applies = self.table.applies(_column_of(name))
+        if (packed := self.table.packed) and name in packed.names:
+            applies = packed.applies(str(name))
+            return np.flatnonzero(applies) if among is None else among[applies[among]]
+        applies = self.table.applies(name if packed else _column_of(name))
         if name == "worst_variant":  # A source case's first row represents it.
             firsts = np.unique(self._sources, return_index=True)[1]
             applies = np.isin(np.arange(len(applies)), firsts)
@@ -227,7 +232,12 @@ class Measures:
 
     def _estimator(self, name: MarkName, rows: Integers) -> Estimator:
         table, clusters = self.table, self.clusters[rows]
-        if (own := catalogue.metric(name)).is_mean or isinstance(name, Part):
+        if table.packed and name in table.packed.names:
+            return table.packed.estimator(str(name), rows, clusters, self.analysis.prevalence)
+        own = catalogue.metric(name)
+        if not (own.is_mean or rows.size) and (table.packed or isinstance(own, OfATable)):
+            return Mean(CaseValues.of(np.empty((0, 1))), clusters, own.unit)
+        if own.is_mean or isinstance(name, Part):
             return Mean(self.case_values(name).take(rows), clusters, own.unit, self.scale(name))
         if isinstance(own, Statistic):
             return own.estimator(self, rows)
@@ -351,7 +361,7 @@ def _source_of(name: MarkName) -> MarkName:
 def _column_of(name: MarkName) -> MarkName:
     """The column that determines which cases a metric covers."""
     own = catalogue.metric(name)
-    if isinstance(name, Part) or isinstance(own, Statistic):
+    if isinstance(name, Part) or isinstance(own, Statistic | OfATable):
         return name
     is_of_all = not own.is_mean or name == "brier" or catalogue.OF_ATTEMPTS.fullmatch(name)
     return CORRECTED.get(name, "score" if is_of_all else name)

@@ -12,6 +12,7 @@ from wardround.rollout.caller import rough_tokens
 from wardround.runner.scored import ScoredEpisode
 from wardround.runner.verdicts import is_for_judges, load_grader, takes_judges
 from wardround.store.calls import Snapshot
+from wardround.store.packs import NO_NUMBER
 
 _LONG_PROMPT_TOKENS = 1000
 
@@ -108,7 +109,7 @@ def _on_gaps(run: Run, outcomes: Counter[str], seen: ReplyFacts) -> Iterator[str
     if outcomes["missing"]:
         cause, count = seen.failures.most_common(1)[0]
         which = "" if count == outcomes["missing"] else f" ({count:,} of them)"
-        is_ours = plan.system.provider != IMPORTED
+        is_ours = plan.system.provider != IMPORTED and cause != NO_NUMBER
         fix = f" `wardround resume {plan.id}` tries them again." * is_ours
         yield (
             f"{outcomes['missing']:,} of {counted(plan.episodes, 'episode')} missing{which}: "

@@ -8,6 +8,7 @@ from statistics import median
 from typing import get_args
 
 from wardround.cases.labelled import LabelledSet
+from wardround.cases.packed import ids_of
 from wardround.core.contracts import Provider, Workload
 from wardround.core.errors import InputError
 from wardround.core.run import ConfidenceSource, Pacing
@@ -64,7 +65,7 @@ def check_work(
     types = {part["media_type"] for case in with_media for part in case.world.get("media", ())}
     kinds = frozenset(media_type.partition("/")[0] for media_type in types)
     workload = Workload(
-        [entry.id for entry in labelled.entries],
+        ids_of(labelled.entries),
         repeats,
         kinds,
         lambda: (entry.case().world.get("text", "") for entry in labelled.entries),

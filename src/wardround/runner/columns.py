@@ -36,8 +36,8 @@ class Columns:
         self._values[name].extend([math.nan if value is None else value for value in values])
 
     def replace(self, name: MarkName, values: Floats, holds: np.ndarray) -> None:
-        self._rows[name] = array("q", np.flatnonzero(holds).tolist())
-        self._values[name] = array("d", values[holds].ravel().tolist())
+        self._rows[name] = array("q", np.flatnonzero(holds).astype(np.int64).tobytes())
+        self._values[name] = array("d", values[holds].astype(float).tobytes())
 
     def holds(self, name: MarkName) -> np.ndarray:
         """Which cases the column applies to."""

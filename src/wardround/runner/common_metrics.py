@@ -66,7 +66,12 @@ OTHERS = (
     Metric("ppv", "Positive predictive value", "chance that a yes is right", **_RANKED),
     Metric("npv", "Negative predictive value", "chance that a no is right", **_RANKED),
     Metric(
-        "auroc", "AUROC", "chance that it ranks a true case above another", unit="number", **_RANKED
+        "auroc",
+        "AUROC",
+        "chance that it ranks a true case above another",
+        unit="number",
+        traded_for="sensitivity",
+        **_RANKED,
     ),
     *(
         SafetyRate(f"{name}_errors", f"{name.capitalize()}s misheard", "share of a case's")

@@ -59,6 +59,9 @@ def estimate(cases: CasesLike, model: Systems, **options: Any) -> list[Estimate]
     caveats += tuple(each.reason for run in planned.runs() for each in run.plan.objections)
     with Store(request.store) as opened:
         opened.check_could_take(labelled)
+    if labelled.info.is_packed:
+        said = (*labelled.info.caveats, *caveats)
+        return [_estimate(each, [], len(positions), 1, said) for each in providers]
     chosen, links = [labelled.entries[at].case() for at in positions], CaseLinks()
     for case in chosen:
         links.add(case)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from typing import NamedTuple, get_args
+from typing import NamedTuple, cast, get_args
 
 import msgspec
 import numpy as np
@@ -16,8 +16,10 @@ from wardround.cases.identifiers import (
     plain_id,
     unit_of,
 )
+from wardround.cases.packed import Pack
 from wardround.core.case import Case, CaseSet
 from wardround.core.errors import counted
+from wardround.core.files.cells import Coded
 from wardround.core.objections import Objection
 from wardround.core.records import Record, canonical
 from wardround.core.run import RunPlan
@@ -122,6 +124,44 @@ class CaseLinks:
                 f"{_have(rounded)} an id that a spreadsheet has rounded, as to 1.23457E+15. "
                 "Export the ids again as text"
             )
+
+
+class PackedLinks(CaseLinks):
+    """The same links and doubts for a large table, from each column's distinct values."""
+
+    def __init__(self, pack: Pack) -> None:
+        super().__init__()
+        self._cases = len(pack.ids)
+        named = [("patient", own) for name, own in pack.lineage.items() if name == "patient"]
+        named += [(unit, own) for name, own in pack.strata.items() if (unit := unit_of(name))]
+        self._clusters = np.arange(self._cases)
+        for kind, own in named:
+            self._link(cast(IdUnit, kind), own.mapped(list(map(plain_id, own.values))))
+        for column, own in pack.strata.items():
+            if not unit_of(column) and looks_like_ids(
+                column, list(filter(None, own.values))[:5000]
+            ):
+                self._columns[column] = [each for each in enumerate(own.cells()) if each[1]]
+
+    def _link(self, unit: IdUnit, ids: Coded) -> None:
+        from scipy.sparse import coo_array, csgraph
+
+        is_known = np.array([bool(e) and not is_a_placeholder(e) for e in ids.values], dtype=bool)
+        if not (self._ids[unit] or self._placeholders[unit]):
+            counts = np.bincount(ids.codes, minlength=len(ids.values)).tolist()
+            every = list(zip(ids.values, counts, is_known.tolist(), strict=True))
+            self._ids[unit].update({name: count for name, count, known in every if known})
+            self._placeholders[unit] = sum(
+                count for name, count, known in every if name and not known
+            )
+        rows, first = np.flatnonzero(is_known[ids.codes]), self._cases
+        ends = self._clusters[rows], first + ids.codes[rows]
+        graph = coo_array((np.ones(len(rows)), ends), shape=(first + len(ids.values),) * 2)
+        joined = csgraph.connected_components(graph, directed=False)[1][self._clusters]
+        self._clusters = np.unique(joined, return_inverse=True)[1]
+
+    def clusters(self) -> Integers:
+        return self._clusters
 
 
 class _Id(NamedTuple):

@@ -45,6 +45,13 @@ class Statistic(Metric):
         raise NotImplementedError
 
 
+class OfATable(Metric):
+    """A metric that a `TableTrack` works out. No other run has a case for it."""
+
+    is_mean = False
+    unit: Unit = "number"
+
+
 class Amount(Statistic):
     """The mean of a count or a cost. No verdict bears on it."""
 

@@ -14,6 +14,7 @@ from wardround.runner import checks, setups
 from wardround.runner.case_sets import find_cases
 from wardround.runner.judges import JudgeConfig, JudgeRequest, prompt_in, resolve_judges
 from wardround.runner.perturbing import Translate, perturbed
+from wardround.runner.recording import RecordedTable
 from wardround.runner.request import RunRequest
 from wardround.runner.roles import Roles, restored_roles
 from wardround.runner.selection import Selection, select
@@ -97,6 +98,8 @@ def plan(
     if paper := labelled.info.preset.settings_under(request.protocol):
         providers = providers_for(request.model, request.systems, request.shared, paper)
     track = track_of(labelled.info)
+    if labelled.info.is_packed:
+        providers = [RecordedTable(each.system) for each in providers]
     if earlier:
         setup, selection = earlier.run.plan.setup, earlier.selection
         options = setups.options_for(track, {})

@@ -14,6 +14,7 @@ from wardround.core.run import IMPORTED, Pacing, Run
 from wardround.core.system import System
 from wardround.runner import checks
 from wardround.runner.judges import judges_of
+from wardround.runner.recording import RecordedTable
 from wardround.runner.regrading import grade_run
 from wardround.runner.roles import restored_roles
 from wardround.runner.scored import read_episodes
@@ -90,6 +91,11 @@ def _system(
         return None
     provider = restored(system_now(store, run, base_url), model)
     labelled = store.read_set(store.sets.get(run.plan.case_set))
+    if labelled.info.is_packed:
+        plan = (provider := RecordedTable(run.plan.system)).take(labelled, run.plan)
+        if (plan.supplied_from, plan.setup) != (run.plan.supplied_from, run.plan.setup):
+            raise InputError(f"The answers of {plan.system.label} have changed. Start a new run.")
+        return provider
     checks.check_work([provider], labelled, run.plan.positions, run.plan.repeats)
     checks.check_ready([provider], pacing)
     environments(labelled, run.plan.positions[:1], run.plan.setup)
@@ -124,8 +130,8 @@ def is_unfinished(store: Store, run: Run) -> bool:
 
 
 def has_empty_slots(store: Store, run: Run) -> bool:
-    """Whether episodes remain to be played. Gaps in an imported log can never be filled here."""
-    is_ours = run.plan.system.provider != IMPORTED
+    """Whether episodes remain to be played. Gaps in a log or a table can never be filled here."""
+    is_ours = run.plan.system.provider != IMPORTED and not store.packs.answers(run.plan.id)
     return is_ours and store.episodes.count_filled(run.plan.id) < run.plan.episodes
 
 

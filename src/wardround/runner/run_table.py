@@ -2,11 +2,13 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
+from wardround.core.records import Json
 from wardround.core.run import Run
 from wardround.grading.keys.key import Harm
 from wardround.grading.open.marks import MarkName, Part
@@ -21,12 +23,40 @@ from wardround.runner.judged_columns import JudgedColumns
 from wardround.runner.scored import ScoredEpisode
 from wardround.runner.strata import Groups
 from wardround.stats.bounds import Floats, Integers
+from wardround.stats.estimator import Estimator
+from wardround.stats.means import Difference
+from wardround.stats.resampled import PairedDraws
 from wardround.store.erasures import lost_to_erasure
 from wardround.store.store import Store
 
 TrackColumns = Callable[[Sequence[ScoredEpisode]], Iterable[Column]]
 """A function that is called with the repeats of each case, in order."""
 WEIGHT = "sampling_weight"
+
+
+class TableFigures(Protocol):
+    """The figures of a run on a large table, which its track works out over whole columns."""
+
+    names: Sequence[str]
+    """The metrics that the run has."""
+    ungrouped: Collection[str]
+    """The columns that are no groups of patients."""
+
+    def applies(self, name: str) -> np.ndarray:
+        """Which cases a metric covers."""
+
+    def estimator(
+        self, name: str, rows: Integers, clusters: Integers, prevalence: float | None
+    ) -> Estimator:
+        """`clusters` has one for each of `rows`."""
+
+    def difference(
+        self, other: Any, name: str, rows: tuple[Integers, Integers], clusters: Integers
+    ) -> Difference | PairedDraws:
+        """This run less another, on these rows of each."""
+
+    def for_the_page(self) -> Json:
+        """What the track's script needs to show each case."""
 
 
 class RunTable:
@@ -45,6 +75,7 @@ class RunTable:
         self.columns = Columns(len(run.plan.positions), run.plan.repeats)
         self.judged = JudgedColumns(store, run)
         self.track_columns: TrackColumns | None = None
+        self.packed: TableFigures | None = None
         self.out_of_range: dict[str, float] = {}
         """By metric, a value outside its range. Each such value is treated as unknown."""
         self.labels: dict[str, int] = {}
@@ -53,7 +84,7 @@ class RunTable:
         self.ids: list[str] = []
         self.harms: list[Harm | None] = []
         self.patients: list[str | None] = []
-        self.links = CaseLinks()
+        self.links: CaseLinks = CaseLinks()
         self.sources: list[str] = []
         """The case that each repeats or varies, or else itself."""
         self.question_hashes = array("q")

@@ -61,6 +61,10 @@ def rerun(
         raise TypeError(f"unexpected keyword argument {name!r}")
     with Store(store) as opened:
         first = opened.runs.get(run_id)
+        if opened.sets.get(first.plan.case_set).is_packed:
+            raise InputError(
+                f"{first.plan.id} read a table of numbers, so nothing can be asked again."
+            )
         old, scored = first.plan, read_scored(opened, first)
         failed = tuple(
             each[0].slot.position
@@ -126,6 +130,7 @@ def _mention_unfinished_twins(store: Store, plans: Sequence[RunPlan]) -> None:
 
     for old in (each.plan for each in store.runs.all()):
         is_same = asked(old) in map(asked, plans)
+        is_same = is_same and not store.packs.answers(old.id)
         if is_same and 0 < store.episodes.count_filled(old.id) < old.episodes:
             _log.warning(
                 "%s asked the same and is unfinished. This run asks everything anew; "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -20,9 +20,9 @@ from wardround.grading.open.labels import labels_on, standing, verdicts_from
 from wardround.grading.open.marks import MarkName, Marks
 from wardround.grading.open.votes import settled
 from wardround.grading.rules import Rules, with_answer_in_text
-from wardround.grading.verdict import HARM_FOUND, SPOILT, Label, Verdict
+from wardround.grading.verdict import HARM_FOUND, SPOILT, UNRATED, Label, Verdict
 from wardround.runner.amendments import amendments_to
-from wardround.runner.verdicts import grader_id, key_under
+from wardround.runner.verdicts import grader_id, key_under, load_grader
 from wardround.store.database import PAGE, pages
 from wardround.store.episodes import Slot
 from wardround.store.keys import Graded
@@ -43,6 +43,7 @@ OUTCOMES = {
     "turn_limit": "Not finished in the turns allowed. Scores 0.",
     "missing": "No reply was obtained, which is not the system's answer. Not scored.",
     "simulator_fault": "A simulator gave the diagnosis away, or left. Not scored.",
+    "scored": "It has a score, and no threshold makes that right or wrong.",
     "ungraded": "There is a reply, but it is undecided or has no verdict yet. Not scored.",
 }
 _NOT_RUN = Episode((), "missing", detail="Not run yet.")
@@ -106,7 +107,7 @@ class ScoredEpisode:
             self.verdicts = self.key.expected.as_read(self.verdicts)
             self.marks = self.marks_from(self.verdicts)
             self.score = self.mark("score")
-        else:
+        elif not (self.verdicts and self.verdicts[0].item == UNRATED):
             self.score = self.measure(SCORE)
             self._mark_as_amended()
 
@@ -215,6 +216,8 @@ class ScoredEpisode:
     def outcome(self) -> str:
         if self.is_spoilt:
             return "simulator_fault"
+        if self.score is None and self.verdicts and self.verdicts[0].item == UNRATED:
+            return "scored"
         if self.score is None:
             return "ungraded" if self.graded else "missing"
         if self.episode.stop != "finished":
@@ -247,6 +250,7 @@ def read_scored(
     places = {case_id: place for place, case_id in enumerate(others)}
     precedence = (grading.panel or Panel()).precedence
     amendments = amendments_to(store, grading.key_set)
+    at_once: Any = load_grader(grading) if store.sets.get(plan.case_set).is_packed else None
     for page in pages(positions or plan.positions, max(1, PAGE // plan.repeats)):
         page_ids = [ids[position] for position in page]
         in_key_set = [places[each] for each in page_ids] if places else page
@@ -262,7 +266,10 @@ def read_scored(
                 slot = Slot(position, repeat)
                 name, episode = episodes.get(slot, ("", absent))
                 filed = Graded(plan.id, position, name, key_digest)
-                scored = ScoredEpisode(slot, labelled, episode, filed, verdicts.get(filed, ()))
+                heard = verdicts.get(filed, ())
+                if at_once and episode.stop != "missing":
+                    heard = tuple(at_once.verdicts_on(episode, key))
+                scored = ScoredEpisode(slot, labelled, episode, filed, heard)
                 if own := labels.get((position, name), []):
                     scored.harm_labels = [each for each in standing(own) if each.item == HARM_FOUND]
                     scored.was_found_harmful = any(each.credit for each in scored.harm_labels)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from wardround.cases.labelled import LabelledSet
+from wardround.cases.packed import PackedEntries, ids_of
 from wardround.core.errors import InputError, counted, listing
 from wardround.core.records import canonical, digest
 
@@ -22,6 +23,9 @@ def select(labelled: LabelledSet, limit: int | None, seed: int, split: str | Non
     check_limit(limit)
     if not labelled.info.asides:
         return _limited(labelled, positions, caveats, limit, seed)
+    if isinstance(labelled.entries, PackedEntries):  # Its only asides are the erased cases.
+        kept = [at for at in positions if at not in labelled.entries.cases.erased]
+        return _limited(labelled, kept, caveats, limit, seed)
     # A case's other forms are selected with it, and do not count towards the limit.
     lineages = {at: labelled.entries[at].case().lineage for at in positions}
     main = [at for at in positions if not lineages[at].aside]
@@ -39,7 +43,8 @@ def _limited(
         _log.warning("--limit is %d, but there are only %s.", limit, available)
     if limit is not None and limit < len(positions):
         caveats.append(f"Subset: a random {limit:,} of {len(positions):,} cases (seed {seed}).")
-        positions = draw(positions, limit, lambda at: (seed, labelled.entries[at].id))
+        ids = ids_of(labelled.entries)
+        positions = draw(positions, limit, lambda at: (seed, ids[at]))
     return Selection(tuple(positions), tuple(caveats))
 
 

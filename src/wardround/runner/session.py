@@ -20,6 +20,7 @@ from wardround.rollout.budget import Budget
 from wardround.runner.clusters import new_pool
 from wardround.runner.job import Job, Progress, cause_of
 from wardround.runner.judge_job import JudgeJob
+from wardround.runner.recording import RecordedTable
 from wardround.runner.role_calls import RoleCalls
 from wardround.runner.roles import Roles
 from wardround.store.store import Store
@@ -57,7 +58,10 @@ def execute(
         stages: list[list[AnyJob]] = [[]]
         pool = new_pool() if pacing.cluster else None
         for run, provider in work:
-            if provider:
+            if isinstance(provider, RecordedTable):
+                provider.record(store, run.plan.id)
+                store.runs.add_event(run.plan.id, _session(pacing, provider))
+            elif provider:
                 system_job = Job(store, run, provider, pacing, budget, writer, role_calls, pool)
                 stages[0].append(system_job)
                 store.runs.add_event(run.plan.id, _session(pacing, provider))

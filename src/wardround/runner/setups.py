@@ -17,6 +17,7 @@ from wardround.core.options import options_of
 from wardround.core.run import Interface, ProtocolName, RunPlan, Setup
 from wardround.rollout.episode import build_environment, turns_allowed
 from wardround.rollout.single_turn import prompt_text
+from wardround.runner.recording import RecordedTable
 from wardround.runner.references import Reference
 from wardround.runner.roles import PlayedRole, Roles, as_stored, provider_for
 from wardround.runner.systems import SystemsFile
@@ -81,6 +82,8 @@ def environment_for(
 
 def plan_for(provider: Provider, template: RunPlan, labelled: LabelledSet) -> RunPlan:
     """The plan for one system. This also checks that each environment can be built."""
+    if isinstance(provider, RecordedTable):
+        return provider.take(labelled, template)
     plan = replace(
         template,
         system=provider.system,

@@ -184,7 +184,9 @@ def summary_of(store: Store, measures: Measures, stopped_by: str | None = None) 
     slices = (
         {}
         if table.seen.awaits_a_judge
-        else _by_stratum(measures, "score" if is_scored else headline)
+        else _by_stratum(measures, "score")
+        if is_scored
+        else sliced.get(headline, {})
     )
     means = {
         n: _mean(measures, n, groups)
@@ -204,7 +206,7 @@ def summary_of(store: Store, measures: Measures, stopped_by: str | None = None) 
     caveats = caveats_of(
         run, table.cases, table.keys, outcomes, table.seen, snapshot, track.published_caveat
     )
-    details, objections = track.summary(table), list(objections_to(table))
+    details, objections = track.details(measures), list(objections_to(table))
     summary = RunSummary(
         headline=headline,
         first_lines=list(first_lines(measures, metrics)),

@@ -12,13 +12,14 @@ from wardround.core.run import IMPORTED, NOT_IN_LOG, Run
 from wardround.grading.keys.key import WORST_FIRST, ChoiceKey
 from wardround.grading.metrics import Metric
 from wardround.grading.open.key import caveat_without_a_judge
-from wardround.runner import catalogue, strata
+from wardround.runner import catalogue, strata, table_reading
 from wardround.runner.columns import Column, columns_from
 from wardround.runner.independence import links_in
 from wardround.runner.judge_summary import judge_summary
 from wardround.runner.metric_kinds import Amount
 from wardround.runner.run_table import WEIGHT, RunTable
 from wardround.runner.scored import ScoredEpisode, read_scored
+from wardround.runner.table_track import TableTrack
 from wardround.runner.track import track_of
 from wardround.stats.macro_f1 import NO_ANSWER, UNKNOWN
 from wardround.store.store import Store
@@ -29,9 +30,16 @@ _ANSWERED = ("correct", "wrong", "graded", "abstained", "escalated")
 
 
 def tabulate(store: Store, run: Run, on_case: OnCase | None = None) -> RunTable:
-    """`on_case` sees each case before it is counted, for whoever needs its text too."""
+    """`on_case` sees each case before it is counted, for whoever needs its text too.
+
+    A large table is read by the column, and its cases are not seen one by one.
+    """
     table, metrics = RunTable(store, run), catalogue.of_episodes()
     track = track_of(table.cases)
+    table.free_text |= answer_columns(store, run)
+    if isinstance(track, TableTrack) and (entries := store.packs.entries(table.keys.id)):
+        table_reading.fill(table, track, entries)
+        return table
     table.track_columns, declared = track.columns(run), {each.name for each in track.metrics}
     for row, repeats in enumerate(read_scored(store, run)):
         if on_case:
@@ -44,7 +52,6 @@ def tabulate(store: Store, run: Run, on_case: OnCase | None = None) -> RunTable:
             table.columns.put(name, row, values)
         if track.interfaces:
             table.columns.put("turns", row, [e.graded and len(e.episode.replies) for e in repeats])
-    table.free_text |= answer_columns(store, run)
     if table.keys.id != table.cases.id:
         table.links.keep(links_in(store, table.cases.id, run.plan.positions))
     _add_harm_found(table)

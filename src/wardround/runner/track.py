@@ -116,6 +116,10 @@ class Track(TrackCases):
         """What the track adds to a run's JSON."""
         return None
 
+    def details(self, run: Figures) -> Any:
+        """The same, for a summary that has intervals of its own."""
+        return self.summary(run.table)
+
     def caveats(self, table: RunTable, summary: Any) -> Iterable[str]:
         return ()
 

@@ -18,6 +18,7 @@ from scipy.special import betainc, betaincinv, ndtr
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Side = Literal["low", "high"]
+_MANY = 1000
 OPPOSITE: dict[Side, Side] = {"low": "high", "high": "low"}
 
 
@@ -30,11 +31,23 @@ class Clustered(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, clusters: Integers, weights: Floats | None = None) -> Self:
+        if weights is None and len(values) > _MANY and ((values == 0) | (values == 1)).all():
+            return cls._of_counts(
+                np.bincount(clusters[values == 1], minlength=clusters.max() + 1),
+                np.bincount(clusters),
+            )
         sizes = np.bincount(clusters, weights)
         totals = np.bincount(clusters, values if weights is None else values * weights)
         pairs = totals[sizes > 0].round(10) + 1j * sizes[sizes > 0]
         kinds, counts = np.unique(pairs, return_counts=True)
         return cls(kinds.real, kinds.imag, counts.astype(float))
+
+    @classmethod
+    def _of_counts(cls, totals: Integers, sizes: Integers) -> Self:
+        """Whole numbers sort many times faster than pairs do."""
+        width = sizes.max() + 1
+        kinds, counts = np.unique((totals * width + sizes)[sizes > 0], return_counts=True)
+        return cls(*(each.astype(float) for each in (kinds // width, kinds % width, counts)))
 
     @property
     def cases(self) -> float:

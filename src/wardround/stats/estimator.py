@@ -69,7 +69,7 @@ class Estimator(ABC):
         value = own.value(down if higher_is_better else up)
         low = high = worst = best = None
         if value is not None:
-            low = min(value, own.limit("low", ALPHA / 2, down))
+            low = finite(min(value, own.limit("low", ALPHA / 2, down)))
             high = finite(max(value, own.limit("high", ALPHA / 2, up)))
         if self.unknown:
             ends = [finite(self.value("low")), finite(self.value("high"))]
@@ -90,6 +90,8 @@ class Estimator(ABC):
         """The sample size if new cases go as the graded ones did, by the square-root law."""
         value, limit = self.value(), self.limit(side, alpha)
         if self.undecided or value is None or (threshold - value) * (limit - value) <= 0:
+            return None
+        if math.isinf(limit):
             return None
         growth = max(1.0, ((limit - value) / (threshold - value)) ** 2)
         if growth * self.known.cases > MOST_CASES:

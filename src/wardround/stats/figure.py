@@ -1,12 +1,13 @@
 """An estimate, always together with its interval and its n."""
 
+import math
 from typing import Literal
 
 import msgspec
 
 from wardround.core.errors import counted
 
-Unit = Literal["share", "points", "number", "seconds", "usd", "cases", "count", "money"]
+Unit = Literal["share", "points", "number", "seconds", "usd", "cases", "count", "money", "hours"]
 """`points` is a difference of shares, from -1 to 1. `number` is from 0 to 1, but is no share."""
 
 
@@ -99,7 +100,7 @@ def dollars(amount: float) -> str:
 
 
 def shown(value: float | None, unit: Unit) -> str:
-    if value is None:
+    if value is None or math.isinf(value):
         return "no limit"
     match unit:
         case "share":
@@ -110,6 +111,8 @@ def shown(value: float | None, unit: Unit) -> str:
             return f"{value:.3f}"
         case "seconds":
             return f"{value:,.2f} s"
+        case "hours":
+            return f"{value:,.1f} h"
         case "money":
             return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
         case "cases" | "count":

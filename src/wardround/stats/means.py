@@ -65,7 +65,8 @@ class Mean(Estimator):
     def value(self, fill: Side | None = None) -> float | None:
         values = self._filled(fill)
         known = values[~np.isnan(values)]
-        return self._clipped(math.fsum(known.tolist()) / len(known)) if len(known) else None
+        total = known.sum() if (known == known.round()).all() else math.fsum(known.tolist())
+        return self._clipped(float(total) / len(known)) if len(known) else None
 
     def limit(self, side: Side, alpha: float, fill: Side | None = None) -> float:
         return self._clipped(self._floor + self.span * self._sample(fill).limit(side, alpha))

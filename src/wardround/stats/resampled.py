@@ -5,16 +5,19 @@ that pulls that way. So a small or faultless sample is never taken as certain.
 """
 
 from abc import abstractmethod
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
-from wardround.stats.bounds import Floats, Integers, Side
+from wardround.stats.bounds import OPPOSITE, Floats, Integers, Side
 from wardround.stats.estimator import Estimator
 
 DRAWS = 2000
 _MOST_GROUPS = 1000
 _MOST_LEVELS = 64
+_ENOUGH_DRAWS = 10
 
 
 class Drawn(NamedTuple):
@@ -60,6 +63,38 @@ class Resampled(Estimator):
         return self._drawn[fill]
 
 
+class PairedDraws(Resampled):
+    """One statistic less another, where both are of the same rows, and so have the same weights."""
+
+    def __init__(
+        self, first: Resampled, second: Resampled, standard_error: float | None = None
+    ) -> None:
+        super().__init__(first._is_unknown[:, np.newaxis], first._episode_clusters)
+        self.unit = "points" if first.unit == "share" else first.unit
+        self.ends = first.ends[0] - first.ends[1], first.ends[1] - first.ends[0]
+        self.standard_error, self._pair = standard_error, (first, second)
+
+    def draw(self, fill: Side | None) -> Drawn | None:
+        a, b = self._pair[0].draw(fill), self._pair[1].draw(fill and OPPOSITE[fill])
+        return Drawn(a.value - b.value, a.low - b.high, a.high - b.low) if a and b else None
+
+    @property
+    def two_sided_p(self) -> float:
+        if (drawn := self._once(None)) is None:
+            return 1.0
+        return min(
+            1.0, 2 * min(_share_not_above_zero(drawn.low), _share_not_above_zero(-drawn.high))
+        )
+
+
+def _share_not_above_zero(draws: Floats) -> float:
+    """Where the draws are too few to tell, the tail of a normal curve stands in for them."""
+    if (count := int((draws <= 0).sum())) >= _ENOUGH_DRAWS:
+        return count / len(draws)
+    normal = float(ndtr(-draws.mean() / (draws.std() or 1e-300)))
+    return min(_ENOUGH_DRAWS / len(draws), max(count / len(draws), normal))
+
+
 class Weights:
     """Random weights for some episodes, shared within each cluster."""
 
@@ -70,7 +105,10 @@ class Weights:
         self._unseen_size = float(sizes @ sizes / sizes.sum())
         if len(sizes) > _MOST_GROUPS:  # Merging at random keeps the variance, and bounds the work.
             self._groups = self._random.permutation(len(sizes))[self._groups] % _MOST_GROUPS
-        self._weights = self._random.standard_exponential((DRAWS, self._groups.max() + 1))
+            self._weights = _for_merged_groups()
+        else:
+            self._weights = self._random.standard_exponential((DRAWS, len(sizes)))
+        self._clusters = clusters
 
     def sums(self, cells: Integers, width: int, values: Floats | None = None) -> Floats:
         """For each draw, the weighted count (or sum of `values`) in each of `width` cells."""
@@ -86,8 +124,23 @@ class Weights:
         members = sparse.csr_array((np.ones(count), (self._groups, np.arange(count))))
         return np.asarray(self._weights @ (members @ rows), dtype=float)
 
-    def unseen(self) -> Floats:
-        return self._random.standard_exponential(DRAWS) * self._unseen_size
+    def total(self, values: Any) -> Floats:
+        """For each draw, the weighted sum of `values`."""
+        by_group = np.bincount(self._groups, values, self._weights.shape[1])
+        return np.asarray(self._weights @ by_group, dtype=float)
+
+    def unseen(self, among: np.ndarray | None = None) -> Floats:
+        """The weights of a cluster that was not seen, as large as those of `among` tend to be."""
+        size = self._unseen_size
+        if among is not None and among.any():
+            sizes = np.bincount(self._clusters[among])
+            size = float(sizes @ sizes / sizes.sum())
+        return self._random.standard_exponential(DRAWS) * size
+
+
+@cache
+def _for_merged_groups() -> Floats:
+    return np.random.default_rng(1).standard_exponential((DRAWS, _MOST_GROUPS))
 
 
 def levels_of(values: Floats) -> tuple[Integers, int]:

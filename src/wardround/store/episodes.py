@@ -11,6 +11,7 @@ from wardround.core.messages import Reply
 from wardround.core.records import Record, canonical, digest
 from wardround.store.calls import Snapshot, Spending, indexed, snapshot_in, spending_in
 from wardround.store.database import Batch, Database, pages, within
+from wardround.store.packs import Packs
 from wardround.store.schema import episodes, failures, replies, run_payloads
 
 
@@ -38,8 +39,8 @@ _REPLIES = msgspec.json.Decoder(Reply)
 
 
 class EpisodeStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, packs: Packs) -> None:
+        self._database, self._packs = database, packs
 
     @staticmethod
     def add_reply(batch: Batch, run_id: str, slot: Slot, request: str, reply: Reply) -> None:
@@ -81,12 +82,16 @@ class EpisodeStore:
         return snapshot_in(self._database, replies, replies.c.run == run_id)
 
     def filled(self, run_id: str) -> set[Slot]:
+        if answers := self._packs.answers(run_id):
+            return {Slot(at, 0) for at in answers.positions[answers.series.sizes > 0].tolist()}
         return self._slots(episodes, run_id)
 
     def failed(self, run_id: str) -> set[Slot]:
         return self._slots(failures, run_id)
 
     def count_filled(self, run_id: str) -> int:
+        if answers := self._packs.answers(run_id):
+            return int((answers.series.sizes > 0).sum())
         query = sql.select(sql.func.count()).where(episodes.c.run == run_id)
         return int(self._database.read(query)[0][0])
 
@@ -104,6 +109,9 @@ class EpisodeStore:
 
     def read(self, run_id: str, positions: Sequence[int]) -> dict[Slot, StoredEpisode]:
         """For a page of positions in rising order: each slot's episode, or its last failure."""
+        if answers := self._packs.answers(run_id):
+            made = answers.episodes(positions)
+            return {Slot(at, 0): StoredEpisode(digest(canonical(e)), e) for at, e in made}
         names: dict[Slot, str] = {}
         for table in (failures, episodes):
             query = sql.select(table.c.position, table.c.repeat, table.c.payload)

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import msgspec
 import sqlalchemy as sql
 
+from wardround.cases.packed import key_at
 from wardround.core.records import canonical
 from wardround.grading.verdict import Label, Verdict
 from wardround.store.database import Batch, Database, pages, within
+from wardround.store.packs import Packs
 from wardround.store.schema import (
     key_index,
     key_labels,
@@ -31,10 +33,12 @@ class Graded(NamedTuple):
 
 
 class KeyStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, packs: Packs) -> None:
+        self._database, self._packs = database, packs
 
     def key_bytes(self, set_id: str, case_ids: Sequence[str]) -> list[bytes]:
+        if packed := self._packs.entries(set_id):
+            return [key_at(packed.keys, packed.cases.places[each], each) for each in case_ids]
         column = key_index.c
         query = sql.select(column.id, column.payload).where(column.case_set == set_id)
         digests: dict[str, str] = {}

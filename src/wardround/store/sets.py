@@ -12,14 +12,15 @@ from wardround.core.errors import InputError, StoreError
 from wardround.core.files.sendable import sendable
 from wardround.core.folders import write_whole
 from wardround.core.messages import Media
-from wardround.core.records import digest
+from wardround.core.records import canonical, digest
 from wardround.store.database import Database, pages
+from wardround.store.packs import Packs
 from wardround.store.schema import case_payloads, case_sets, cases, imports
 
 
 class SetStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, packs: Packs) -> None:
+        self._database, self._packs = database, packs
         self._ids: dict[str, list[str]] = {}
 
     def all(self) -> list[CaseSet]:
@@ -41,6 +42,8 @@ class SetStore:
 
     def case_ids(self, set_id: str) -> list[str]:
         if not self._ids.get(set_id):
+            if pack := self._packs.cases(set_id):
+                return list(pack.ids)
             query = sql.select(cases.c.id).where(cases.c.case_set == set_id)
             rows = self._database.read(query.order_by(cases.c.position))
             ids = [case_id for (case_id,) in rows]
@@ -51,6 +54,8 @@ class SetStore:
         return list(self._ids[set_id])
 
     def case_bytes(self, set_id: str, positions: Sequence[int]) -> list[bytes]:
+        if pack := self._packs.cases(set_id):
+            return [canonical(pack.case(at)) for at in positions]
         query = sql.select(cases.c.position, cases.c.payload).where(cases.c.case_set == set_id)
         digests: dict[int, str] = {}
         for page in pages(positions):

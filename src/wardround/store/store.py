@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from wardround.cases.labelled import Entry, LabelledSet
+from wardround.cases.packed import PackedEntries
 from wardround.core.case import Case, CaseSet
 from wardround.core.errors import InputError, StoreError
 from wardround.core.records import canonical, now
@@ -20,6 +21,7 @@ from wardround.store.journal import Journal
 from wardround.store.judge_calls import JudgeCallStore
 from wardround.store.keys import KeyStore
 from wardround.store.likeness import Likeness, Recogniser
+from wardround.store.packs import Packs
 from wardround.store.postgres import SCHEMES, InPostgres
 from wardround.store.runs import RunStore
 from wardround.store.seal import Seal
@@ -36,10 +38,11 @@ class Store:
         place = os.fspath(location or os.environ.get("WARDROUND_STORE") or ".wardround")
         seal = location.seal if isinstance(location, Unlocked) else None
         self.database = Database(_backend(place, seal), create, seal)
-        self.sets = SetStore(self.database)
+        self.packs = Packs(self.database)
+        self.sets = SetStore(self.database, self.packs)
         self.runs = RunStore(self.database)
-        self.episodes = EpisodeStore(self.database)
-        self.keys = KeyStore(self.database)
+        self.episodes = EpisodeStore(self.database, self.packs)
+        self.keys = KeyStore(self.database, self.packs)
         self.judge_calls = JudgeCallStore(self.database)
         self.journal = Journal(self.database)
 
@@ -88,6 +91,8 @@ class Store:
             raise InputError(f"There is no store at {self.database.name}. --store names another.")
 
     def read_set(self, info: CaseSet) -> LabelledSet:
+        if packed := self.packs.entries(info.id):
+            return LabelledSet(info, packed, {})
         ids = self.sets.case_ids(info.id)
         cases = self.sets.case_bytes(info.id, range(len(ids)))
         keys = self.keys.key_bytes(info.id, ids)
@@ -114,6 +119,9 @@ def _import_rows(labelled: LabelledSet, is_new: bool, database: Database) -> Ite
     batch.add(schema.case_sets, id=set_id, body=canonical(labelled.info))
     batch.add(schema.imports, name=labelled.info.name, case_set=set_id, at=now())
     yield batch
+    if isinstance(labelled.entries, PackedEntries):
+        yield from [Packs.rows_of_set(set_id, labelled.entries)] if is_new else ()
+        return
     for page in pages(enumerate(labelled.entries if is_new else ())):
         batch = Batch()
         for position, entry in page:

@@ -8,27 +8,27 @@ from pathlib import Path
 
 from wardround.core.errors import InputError
 from wardround.core.files import limits
-from wardround.core.files.text import lines, opened
+from wardround.core.files.text import lines, open_bytes, opened
 
 SEPARATORS = (",", ";", "\t", "|")
 
 
-def check_length(path: Path, encoding: str, separator: str) -> None:
+def check_length(path: Path, encoding: str, separator: str, most: int) -> None:
     """Refuse too many rows early: counting them takes a hundredth of the time of reading them."""
-    if has_few_lines(path):
+    if has_few_lines(path, most):
         return
     with opened(path, encoding) as file, suppress(csv.Error):  # `grid` names that fault.
         reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-        if next(islice(reader, limits.ROWS + 1, None), None) is not None:
-            raise limits.too_many_rows(f"{path}, row {limits.ROWS + 1}")
+        if next(islice(reader, most + 1, None), None) is not None:
+            raise limits.too_many_rows(f"{path}, row {most + 1}", most)
 
 
-def has_few_lines(path: Path) -> bool:
+def has_few_lines(path: Path, most: int) -> bool:
     feeds = returns = 0
-    with path.open("rb") as file:
+    with open_bytes(path) as file:
         while chunk := file.read(2**20):
             feeds, returns = feeds + chunk.count(b"\n"), returns + chunk.count(b"\r")
-    return max(feeds, returns) < limits.ROWS
+    return max(feeds, returns) < most
 
 
 def grid(path: Path, encoding: str, separator: str) -> Iterator[tuple[int, list[str]]]:

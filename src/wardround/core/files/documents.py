@@ -2,8 +2,9 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ def is_json_lines(path: Path, encoding: str) -> bool:
 
 
 def check_lines(path: Path, encoding: str) -> None:
-    if not has_few_lines(path):
+    if not has_few_lines(path, limits.ROWS):
         with opened(path, encoding) as file:
             if any(map(str.strip, islice(file, limits.ROWS, None))):
                 raise limits.too_many_rows(f"{path}, line {limits.ROWS + 1}")
@@ -80,7 +81,8 @@ def _most_records(text: str) -> int:
     return 0
 
 
-def parquet(path: Path) -> Records:
+@contextmanager
+def _parquet(path: Path, most_rows: int) -> Iterator[Any]:
     try:
         import pyarrow
         import pyarrow.parquet
@@ -91,18 +93,38 @@ def parquet(path: Path) -> Records:
         ) from None
     try:
         file = pyarrow.parquet.ParquetFile(path)
-        if file.metadata.num_rows > limits.ROWS:
-            raise limits.too_many_rows(f"{path}, record {limits.ROWS + 1}")
+        if file.metadata.num_rows > most_rows:
+            raise limits.too_many_rows(f"{path}, record {most_rows + 1}", most_rows)
         if len(file.schema_arrow) > limits.COLUMNS:
             raise limits.too_many_columns(str(path))
         groups = (file.metadata.row_group(each) for each in range(file.num_row_groups))
         if sum(group.total_byte_size for group in groups) > limits.UNPACKED_BYTES:
             most = limits.UNPACKED_BYTES // 2**20
             raise InputError(f"{path} unpacks to more than the limit of {most} MiB. Split it.")
-        records = (record for batch in file.iter_batches(1000) for record in batch.to_pylist())
-        yield from enumerate(records, start=1)
+        yield file
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{path} is not a readable Parquet file: {error}") from None
+
+
+def parquet_names(path: Path) -> list[str]:
+    with _parquet(path, sys.maxsize) as file:
+        return list(file.schema_arrow.names)
+
+
+def parquet(path: Path, most_rows: int) -> Records:
+    with _parquet(path, most_rows) as file:
+        records = (record for batch in file.iter_batches(1000) for record in batch.to_pylist())
+        yield from enumerate(records, start=1)
+
+
+def parquet_columns(path: Path, most_rows: int) -> Iterator[tuple[str, list[Any], Any]]:
+    """Each column of plain values, as its distinct values and each row's place among them."""
+    with _parquet(path, most_rows) as file:
+        for field in (each for each in file.schema_arrow if not each.type.num_fields):
+            column = file.read([field.name]).column(0)
+            plain = column.cast(getattr(field.type, "value_type", field.type)).combine_chunks()
+            coded = plain.dictionary_encode(null_encoding="encode")
+            yield field.name, coded.dictionary.to_pylist(), coded.indices.to_numpy()
 
 
 def _decode(text: str, path: Path, line: int | None) -> Any:

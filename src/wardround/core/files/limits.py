@@ -10,6 +10,9 @@ SOUND_SECONDS = 7200
 LINE_CHARACTERS = 16_000_000
 CELL_CHARACTERS = 2_000_000
 ROWS = 2_000_000
+SCORE_ROWS = 10_000_000
+"""The limit for a table of scores or events, which is read column by column."""
+SCORE_NUMBERS = 60_000_000
 COLUMNS = 1_000
 ROW_CELLS = 16_384
 """The width of a spreadsheet. Empty cells count too."""
@@ -30,8 +33,8 @@ class TooWide(InputError):
         )
 
 
-def too_many_rows(place: str) -> InputError:
-    return InputError(f"{place}: more than the limit of {ROWS:,} rows. Split the file.")
+def too_many_rows(place: str, most: int | None = None) -> InputError:
+    return InputError(f"{place}: more than the limit of {most or ROWS:,} rows. Split the file.")
 
 
 def too_many_columns(place: str) -> InputError:

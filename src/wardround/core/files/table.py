@@ -1,6 +1,8 @@
 """Any supported file as a table: named columns, and rows that can be read more than once."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -8,10 +10,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from wardround.core.errors import InputError, listing
 from wardround.core.files import column_wise, delimited, documents, limits
+from wardround.core.files.cells import PAGE_ROWS, Cells, Coded, Page, collected, pages_of
 from wardround.core.files.row import Row, cell_text, column_name
-from wardround.core.files.text import find_encoding
+from wardround.core.files.text import find_encoding, is_gzipped, open_bytes
 
 _Grid = Callable[[], Iterator[tuple[int, list[Any]]]]
 _PANDAS_INDEX = re.compile(r"unnamed:_0(?:\.\d+)*|index_level_\d+")
@@ -32,6 +37,12 @@ class Table(NamedTuple):
     """The keys of each row: the headers in lower case, after any renaming."""
     rows: Callable[[], Iterator[Row]]
     separator: str | None = None
+    in_bulk: Callable[[], Cells] | None = None
+    """A quicker way to `cells` than through the rows."""
+
+    def cells(self) -> Cells:
+        """The whole table, column by column."""
+        return self.in_bulk() if self.in_bulk else collected(pages_of(self.rows()))
 
     def has(self, *columns: str) -> bool:
         return all(column_name(column) in self.columns for column in columns)
@@ -61,14 +72,16 @@ def open_table(
     rename: Mapping[str, str] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    is_large: Callable[[Table], bool] = lambda _: False,
 ) -> Table:
     """Read by content, not by extension.
 
     `is_header` picks the header row, separator and sheet. If it accepts none, the likeliest
-    table is returned, so that the caller can say which columns it lacks.
+    table is returned, so that the caller can say which columns it lacks. A table that `is_large`
+    is read by `cells`, and has the higher limit of a table of scores.
     """
     try:
-        table = _open(path, is_header, _Naming(rename or {}), encoding, sheet)
+        table = _open(path, is_header, _Naming(rename or {}), encoding, sheet, is_large)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     written = {column_name(header) for header in table.headers}
@@ -94,18 +107,25 @@ def _open(
     naming: _Naming,
     encoding: str | None,
     sheet: str | None,
+    is_large: Callable[[Table], bool],
 ) -> Table:
+    def most_rows(table: Table) -> int:
+        return limits.SCORE_ROWS if is_large(table) else limits.ROWS
+
     head = checked_head(path)
     if head.startswith(b"PK"):
         return _from_workbook(path, is_header, naming, sheet)
     if head.startswith(b"PAR1"):
-        return _from_records(path, "record", partial(documents.parquet, path), naming)
+        names = tuple(documents.parquet_names(path))
+        most = most_rows(Table(path, names, frozenset(map(naming, names)), lambda: iter(())))
+        found = _from_records(path, "record", partial(documents.parquet, path, most), naming)
+        return found._replace(in_bulk=partial(_parquet_cells, path, most, naming))
     encoding = find_encoding(path, encoding)
     if not documents.looks_like_json(path, encoding):
         grids = [partial(delimited.grid, path, encoding, each) for each in delimited.SEPARATORS]
         for separator, grid in zip(delimited.SEPARATORS, grids, strict=True):
             if table := _find_header(path, grid, is_header, naming):
-                delimited.check_length(path, encoding, separator)
+                delimited.check_length(path, encoding, separator, most_rows(table))
                 return table._replace(separator=separator)
         return _likeliest(path, grids, naming)
     if documents.is_json_lines(path, encoding):
@@ -136,12 +156,40 @@ def checked_head(path: Path) -> bytes:
     if path.stat().st_size > limits.FILE_BYTES:
         most = limits.FILE_BYTES // 2**20
         raise InputError(f"{path} is larger than the limit of {most} MiB. Split it.")
-    with path.open("rb") as file:
-        head = file.read(64)
+    head = _unpacked_head(path) if is_gzipped(path) else _first_bytes(path)
     for signature, what in _OTHER_FORMATS.items():
         if head.startswith(signature):
             raise InputError(f"{path} is {what}.")
     return head
+
+
+def _is_a_workbook(path: Path) -> bool:
+    return _first_bytes(path).startswith(b"PK")
+
+
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(64)
+
+
+def _unpacked_head(path: Path) -> bytes:
+    try:
+        with open_bytes(path) as file:
+            head = file.read(64)
+            if file.seek(limits.FILE_BYTES + 1) > limits.FILE_BYTES:
+                most = limits.FILE_BYTES // 2**20
+                raise InputError(f"{path} unpacks to more than the limit of {most} MiB. Split it.")
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(f"{path} is no whole gzip file. Fetch it again, or rename it.") from None
+    return head
+
+
+def _parquet_cells(path: Path, most_rows: int, naming: _Naming) -> Cells:
+    every = documents.parquet_columns(path, most_rows)
+    columns = {naming(name): Coded(values, codes) for name, values, codes in every}
+    rows = max((len(each.codes) for each in columns.values()), default=0)
+    kept = {name: each for name, each in columns.items() if not _PANDAS_INDEX.fullmatch(name)}
+    return Cells(np.arange(1, rows + 1), kept)
 
 
 def _from_workbook(
@@ -173,7 +221,9 @@ def _top_rows(path: Path, grid: _Grid, naming: _Naming) -> Iterator[tuple[Table,
             filled = [place for place, header in enumerate(headers, start=1) if header]
             # An index column has no header, yet the header is as wide as the rows below it.
             width = filled[-1] if len(filled) > 1 else 1
-            yield Table(path, tuple(filter(None, headers)), frozenset(columns), rows), width
+            bulk = partial(_grid_cells, path, grid, number, columns, naming)
+            names = tuple(filter(None, headers))
+            yield Table(path, names, frozenset(columns), rows, in_bulk=bulk), width
 
 
 def _find_header(
@@ -202,16 +252,48 @@ def _likeliest(path: Path, grids: Sequence[_Grid], naming: _Naming) -> Table:
     return likeliest
 
 
-def _grid_rows(
+def _grid_cells(
     path: Path, grid: _Grid, header_number: int, columns: list[str], naming: _Naming
+) -> Cells:
+    """A page of full rows of text is turned as it is. Any other is read row by row."""
+    named = {n: at for at, n in enumerate(columns) if n and not _PANDAS_INDEX.fullmatch(n)}
+    first = min(named.values())
+    header = next(cells for number, cells in grid() if number == header_number)[first]
+    is_text = all(columns[first:]) and not _is_a_workbook(path)
+
+    def pages() -> Iterator[Page]:
+        remaining = grid()
+        while page := list(islice(remaining, PAGE_ROWS)):
+            numbers, rows = zip(*page, strict=True)
+            if is_text and numbers[0] > header_number and {*map(len, rows)} == {len(columns)}:
+                turned = list(zip(*rows, strict=True))
+                if "" not in turned[first] and header not in turned[first]:
+                    yield numbers, {name: turned[at] for name, at in named.items()}
+                    continue
+            yield from pages_of(
+                _grid_rows(
+                    path, partial(iter, page), header_number, columns, naming, limits.SCORE_ROWS
+                )
+            )
+
+    return collected(pages())
+
+
+def _grid_rows(
+    path: Path,
+    grid: _Grid,
+    header_number: int,
+    columns: list[str],
+    naming: _Naming,
+    most_rows: int | None = None,
 ) -> Iterator[Row]:
     named = {column: place for place, column in enumerate(columns) if column}
     _check_columns(Row(path, "row", header_number, {}), [each for each in columns if each])
     indexes = list(filter(_PANDAS_INDEX.fullmatch, named))
     first_named = min((at for name, at in named.items() if name not in indexes), default=0)
-    edge, has_margins = max(named.values(), default=0) + 1, checked_head(path).startswith(b"PK")
+    edge, has_margins = max(named.values(), default=0) + 1, _is_a_workbook(path)
     for number, cells in grid():
-        row = _within_limit(Row(path, "row", number, {}))
+        row = _within_limit(Row(path, "row", number, {}), most_rows)
         texts = [cell_text(cell).strip() for cell in cells]
         if has_margins and not any(texts[edge : edge + 1]):
             texts = texts[:edge]  # Past an empty column, a workbook has legends and remarks.
@@ -271,7 +353,7 @@ def _check_columns(row: Row, columns: list[str]) -> None:
         raise row.error(f"two columns are named {twice[:60]!r}. Rename one.")
 
 
-def _within_limit(row: Row) -> Row:
-    if row.number > limits.ROWS:
-        raise limits.too_many_rows(row.place)
+def _within_limit(row: Row, most: int | None = None) -> Row:
+    if row.number > (most or limits.ROWS):
+        raise limits.too_many_rows(row.place, most)
     return row

@@ -1,6 +1,7 @@
 """Bytes to text, for every reader. A sheet's encoding is detected, and a document's is standard."""
 
 import codecs
+import gzip
 import hashlib
 import io
 import json
@@ -10,7 +11,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from wardround.core.errors import InputError
 from wardround.core.files import limits
@@ -22,6 +23,20 @@ _HEAD_BYTES = 4096
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    """The content, unpacked if it is a table named .gz, whose size `checked_head` limits."""
+    return cast(IO[bytes], gzip.open(path)) if is_gzipped(path) else path.open("rb")
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.name.lower().endswith((".csv.gz", ".tsv.gz", ".psv.gz", ".jsonl.gz"))
+
+
+def _bytes(path: Path) -> bytes:
+    with open_bytes(path) as file:
+        return file.read()
 
 
 def standard_encoding(head: bytes) -> str:
@@ -48,14 +63,14 @@ def looks_like_json(path: Path, encoding: str) -> bool:
 
 
 def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
+    with open_bytes(path) as file:
         return file.read(_HEAD_BYTES)
 
 
 def _detected(path: Path) -> str:
     from chardet import EncodingEra, detect
 
-    data = path.read_bytes().rstrip(b"\x1a") or b" "
+    data = _bytes(path).rstrip(b"\x1a") or b" "
     # Without max_bytes it sees only the start, and calls a long UTF-8 file ASCII.
     found = detect(data, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(data))
     encoding = codecs.lookup(found["encoding"] or "utf-8").name
@@ -70,7 +85,7 @@ def _detected(path: Path) -> str:
 def opened(path: Path, encoding: str) -> Iterator[IO[str]]:
     """Lines end in `\\n`, whatever they ended in. Bytes that do not decode are an InputError."""
     try:
-        with path.open(encoding=encoding) as file:
+        with io.TextIOWrapper(open_bytes(path), encoding) as file:
             yield file
     except UnicodeError:
         raise InputError(
@@ -82,7 +97,7 @@ def opened(path: Path, encoding: str) -> Iterator[IO[str]]:
 
 def _first_bad_line(path: Path, encoding: str) -> int:
     try:
-        path.read_bytes().decode(encoding)
+        _bytes(path).decode(encoding)
     except UnicodeDecodeError as error:
         return 1 + error.object[: error.start].decode(encoding, "replace").count("\n")
     except UnicodeError:

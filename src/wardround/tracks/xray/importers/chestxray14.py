@@ -51,7 +51,7 @@ def _read(source: Source) -> Iterator[Draft]:
         "The questions are wardround's own. Their keys rest on labels that the NIH mined from "
         f"reports, of which some are wrong. Fixed answers score {questions.floor_of(rows):.0%}."
     )
-    return sheet.IMPORTER.read(source)
+    return sheet.read(source)
 
 
 IMPORTER = Importer(

@@ -35,7 +35,7 @@ def _recognises(table: Table) -> bool:
     return any(each in name for each in "./\\") or (table.path.parent / name[:200]).is_file()
 
 
-def _read(source: Source) -> Iterator[Draft]:
+def read(source: Source) -> Iterator[Draft]:
     if source.table.has("follows_id") or any(map(source.table.has, (*media.COLUMNS, "trace_file"))):
         raise InputError(f"{source.table.path}: an X-ray sheet has no other media, or follows_id.")
     drafts = (
@@ -103,15 +103,15 @@ class _Films:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._read: dict[Path, tuple[Media, Facts, tuple[Media, ...]]] = {}
+        self.read: dict[Path, tuple[Media, Facts, tuple[Media, ...]]] = {}
 
     def named(self, row: Row, name: str) -> tuple[Media, Facts, tuple[Media, ...]]:
-        if (path := media.located(row, name)) not in self._read:
+        if (path := media.located(row, name)) not in self.read:
             try:
-                self._read[path] = self._film(path)
+                self.read[path] = self._film(path)
             except InputError as error:
                 raise row.error(str(error)) from None
-        return self._read[path]
+        return self.read[path]
 
     def _film(self, path: Path) -> tuple[Media, Facts, tuple[Media, ...]]:
         from wardround.core.files import pictures
@@ -130,4 +130,4 @@ class _Films:
         return found[0][0], film.facts, tuple(each for each, _ in found[1:])
 
 
-IMPORTER = Importer(preset("Own X-ray questions"), _recognises, _read)
+IMPORTER = Importer(preset("Own X-ray questions"), _recognises, read)

@@ -1,0 +1,1 @@
+"""Risk scores, held against the outcomes of a cohort."""

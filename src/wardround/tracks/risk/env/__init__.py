@@ -1,0 +1,1 @@
+"""What is known of an encounter. It can name no outcome."""

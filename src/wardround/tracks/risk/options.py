@@ -1,0 +1,93 @@
+"""The options of risk scores: how outcomes are read, and how scores are held against them."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from wardround.core.errors import InputError
+from wardround.core.options import PATH, option
+from wardround.core.records import Record
+
+Repeated = Literal["max", "first", "last"]
+_HOURS_IN = {"min": 1 / 60, "h": 1.0, "d": 24.0, "w": 168.0}
+_WINDOW = re.compile(
+    r"(\d{1,6}(?:\.\d+)?) ?(?:(min)(?:ute)?s?|(h)(?:ours?|rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?)?"
+)
+_TARGET = re.compile(r"(?:(sensitivity|specificity|ppv)>?=|(alert_rate)<?=)(\d*\.?\d+)(%?)")
+
+
+@dataclass(frozen=True)
+class OutcomeOptions:
+    events: str | None = option(PATH, "A table of events, in place of an outcome column.", "FILE")
+    event: str | None = option(str, "The type of event, if that table has several.", "TYPE")
+    event_time: str | None = option(str, "The column with the time of the event.", "COLUMN")
+    window: float | str | None = option(
+        float | str,
+        "Count an event only this soon after a score, as in 48h or 30d.",
+        "TIME",
+        is_public=True,
+    )
+    per: Literal["encounter", "prediction"] | None = option(
+        Literal["encounter", "prediction"],
+        "Count each encounter once, which is the default, or each of its scores.",
+        is_public=True,
+    )
+
+    @property
+    def window_hours(self) -> float | None:
+        if self.window is None:
+            return None
+        found = _WINDOW.fullmatch(str(self.window).strip().lower())
+        if not (found and float(found[1])):
+            raise InputError("Write --window as a time above zero, such as 90min, 48h or 30d.")
+        return float(found[1]) * _HOURS_IN[next(filter(None, found.groups()[1:]), "h")]
+
+
+@dataclass(frozen=True)
+class AlertOptions:
+    threshold: float | None = option(
+        float, "A score alerts from this value up.", "X", is_public=True
+    )
+    target: str | None = option(
+        str,
+        "Find the threshold on half of the patients, and report it on the others. Give "
+        "sensitivity, specificity, ppv or alert_rate, as in 'sensitivity>=0.8'.",
+        "AIM",
+        is_public=True,
+    )
+    repeated: Repeated = option(
+        Repeated, "Which of an encounter's scores counts.", default="max", is_public=True
+    )
+    keep_late_scores: bool = option(
+        bool, "Also count the scores from the event onward.", is_public=True
+    )
+
+
+class Scoring(Record, frozen=True):
+    """How one run's scores are read. A run stores it, with what its scores have decided."""
+
+    threshold: float | None = None
+    target: str | None = None
+    repeated: Repeated = "max"
+    keep_late_scores: bool = False
+    kind: Literal["probability", "points", "yes_no"] = "points"
+    lower_is_riskier: bool = False
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.lower_is_riskier else 1
+
+
+class Target(NamedTuple):
+    metric: str
+    share: float
+
+    @classmethod
+    def of(cls, text: str) -> "Target":
+        found = _TARGET.fullmatch("".join(text.lower().split()))
+        if found and 0 < (share := float(found[3]) / (100 if found[4] else 1)) <= 1:
+            return cls(found[1] or found[2], share)
+        raise InputError(
+            "Write --target, in quotes, as 'sensitivity>=0.8', 'specificity>=0.9', 'ppv>=0.3' or "
+            "'alert_rate<=0.1'."
+        )

@@ -1,0 +1,177 @@
+"""What a run on risk scores adds to its summary, and the curves of its panel."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from msgspec.structs import replace
+
+from wardround.core.errors import InputError, counted
+from wardround.core.records import Record
+from wardround.runner import catalogue
+from wardround.runner.metric_kinds import Figures
+from wardround.runner.run_table import RunTable
+from wardround.runner.track import TextTable
+from wardround.stats.figure import Figure
+from wardround.stats.means import CaseValues, Mean
+from wardround.tracks.risk import thresholds
+from wardround.tracks.risk.figures import RiskFigures
+from wardround.tracks.risk.metrics import AT_A_THRESHOLD
+from wardround.tracks.risk.options import Scoring
+from wardround.tracks.risk.thresholds import AtThreshold
+
+_BINS = 10
+_WITH_ERRORS = ("auroc", "calibration_intercept", "calibration_slope")
+_CALIBRATED = (0.8, 1.25)
+"""A ratio of observed to expected events that is surely outside this is told in the first lines."""
+_SHORT = {"ppv": "PPV", "npv": "NPV", "number_needed_to_evaluate": "Alerts for each event"}
+
+
+class RiskSummary(Record, frozen=True):
+    scoring: Scoring
+    counted: str
+    """`encounter` or `prediction`."""
+    size: int
+    events: int
+    window_hours: float | None
+    late_scores: int
+    """The scores that were left out for coming at the event or after it."""
+    never_in_time: int
+    """The events that have scores, of which none came in time."""
+    standard_errors: dict[str, float | None]
+    """DeLong's for AUROC, which is clustered, and the logistic models' own."""
+    lead_quartiles: list[float]
+    thresholds: list[AtThreshold]
+
+
+class RiskBin(Record, frozen=True):
+    risk: float
+    observed: Figure
+
+
+class RiskCurves(Record, frozen=True):
+    run: str
+    prevalence: float
+    points: list[AtThreshold]
+    calibration: list[RiskBin]
+
+
+def figures_of(table: RunTable) -> RiskFigures:
+    if not isinstance(table.packed, RiskFigures):
+        raise InputError(f"{table.run.plan.id} is no run on a table of risk scores.")
+    return table.packed
+
+
+def points_of(run: Figures) -> list[AtThreshold]:
+    """The sweep over thresholds. At the run's own, it has the very figures that gates use."""
+    own = figures_of(run.table)
+    key = run.analysis.cluster_by, run.analysis.prevalence
+    if key not in own.sweeps:
+        rows = thresholds.sweep(own.joined, own.reported, run.clusters, run.analysis.prevalence)
+        exact = {name: run.figure(name) for name in AT_A_THRESHOLD if name in own.names}
+        own.sweeps[key] = [
+            replace(each, figures=exact) if each.threshold == own.scoring.threshold else each
+            for each in rows
+        ]
+    return own.sweeps[key]
+
+
+def summary_of(run: Figures) -> RiskSummary:
+    own = figures_of(run.table)
+    joined, every = own.joined, own.joined.predictions
+    errors = {}
+    for name in (each for each in _WITH_ERRORS if each in own.names):
+        rows = run.rows(name)
+        errors[name] = own.estimator(name, rows, run.clusters[rows], None).standard_error()  # type: ignore[attr-defined]
+    leads = own.leads[run.rows("lead_time")] if "lead_time" in own.names else np.empty(0)
+    return RiskSummary(
+        scoring=own.scoring,
+        counted="prediction" if joined.terms.per_prediction else "encounter",
+        size=len(every.scores),
+        events=int(every.outcomes.sum()),
+        window_hours=joined.terms.window,
+        late_scores=int((joined.is_late & joined.is_known).sum()),
+        never_in_time=int(np.isinf(joined.by_encounter).sum()),
+        standard_errors=errors,
+        lead_quartiles=np.quantile(leads, (0.25, 0.75)).tolist() if leads.size else [],
+        thresholds=thresholds.chosen(points_of(run), own.scoring.threshold),
+    )
+
+
+def curves_of(run: Figures) -> RiskCurves:
+    own = figures_of(run.table)
+    every = own.joined.predictions
+    known, bins = every.take(np.isfinite(every.scores)), []
+    if own.scoring.kind == "probability" and known.scores.size:
+        count = min(_BINS, max(2, len(known.scores) // 30))
+        edges = np.unique(np.quantile(known.scores, np.arange(1, count) / count))
+        places = np.searchsorted(edges, known.scores)
+        for inside in (known.take(places == each) for each in np.unique(places)):
+            values = CaseValues(*[inside.outcomes.astype(float)] * 3)
+            observed = Mean(values, run.clusters[inside.cases]).figure()
+            bins.append(RiskBin(float(inside.scores.mean()), observed))
+    reported = every.outcomes[own.reported[every.cases] & ~np.isnan(every.scores)]
+    prevalence = float(reported.mean()) if reported.size else 0.0
+    return RiskCurves(run.table.run.plan.id, prevalence, points_of(run), bins)
+
+
+def first_lines(run: Figures, metrics: Mapping[str, Figure]) -> Iterator[str]:
+    own = figures_of(run.table)
+    every, scoring = own.joined.predictions, own.scoring
+    noun = "prediction" if own.joined.terms.per_prediction else "encounter"
+    size = f"{counted(int(every.outcomes.sum()), 'event')} in {counted(len(every.scores), noun)}"
+    yield f"AUROC is {metrics['auroc'].estimate}, for {size}."
+    if (metrics["auroc"].high or 1) < 0.5:
+        yield "It ranks the wrong way round. If lower is riskier, add ?lower_is_riskier=true."
+    if scoring.threshold is not None:
+        found, alerts, right = (metrics[n].estimate for n in ("sensitivity", "alert_rate", "ppv"))
+        where = "It" if scoring.kind == "yes_no" else f"At the threshold {scoring.threshold:g} it"
+        yield f"{where} catches {found} of events, and alerts on {alerts} of {noun}s."
+        yield from [f"Of its alerts, {right} are right."] * (metrics["ppv"].value is not None)
+    if (ratio := metrics.get("observed_over_expected")) and ratio.value is not None:
+        is_too_low = (ratio.low or 0) > _CALIBRATED[1]
+        if is_too_low or (ratio.high or 1) < _CALIBRATED[0]:
+            way = "low" if is_too_low else "high"
+            yield f"Its risks are too {way}: observed over expected is {ratio.estimate}."
+
+
+def caveats(summary: RiskSummary) -> Iterator[str]:
+    scoring = summary.scoring
+    if scoring.kind == "points":
+        yield "The scores are not probabilities, so they get no calibration."
+    if scoring.kind == "probability":
+        yield "The scores were taken for probabilities. If they are not, add ?kind=points."
+    if scoring.kind == "yes_no":
+        yield "The answers are yes or no, so AUROC and AUPRC understate them beside a score."
+    if scoring.threshold is None:
+        yield "No threshold was given, so no alert is judged. Pass --threshold or --target."
+    if scoring.target:
+        yield (
+            f"The threshold {scoring.threshold:g} was found on half of the patients. Each figure "
+            "at a threshold is for the other half."
+        )
+    if summary.late_scores:
+        yield f"Left out: {counted(summary.late_scores, 'score')} from the event onward."
+    if scoring.keep_late_scores:
+        yield "Scores from the event onward were kept, which flatters an early warning."
+    if summary.never_in_time and summary.counted == "encounter":
+        events = counted(summary.never_in_time, "event has", "events have")
+        yield f"{events} no score in time, and count as missed."
+    if summary.counted == "prediction":
+        yield "Each score counts by itself, so long stays weigh more."
+
+
+def threshold_table(summary: RiskSummary) -> TextTable:
+    names = [n for n in AT_A_THRESHOLD[:-1] if any(n in e.figures for e in summary.thresholds)]
+    rows = [
+        [
+            f"{row.threshold:g}{' (in use)' * (row.threshold == summary.scoring.threshold)}",
+            *(
+                row.figures[n].estimate.replace(" (", "\n(") if n in row.figures else ""
+                for n in names
+            ),
+        ]
+        for row in summary.thresholds
+    ]
+    return TextTable(
+        ["Threshold", *(_SHORT.get(n) or catalogue.metric(n).title for n in names)], rows
+    )
