@@ -27,7 +27,7 @@ _A_GROUP = re.compile(
     r"(?:^|_)(?:site|hospital|facility|clinic|cent(?:er|re)|ward|unit|dep(?:t|artment)|specialty"
     r"|category|drug|medication|protocol|pathway|rule|test"
     r"|topic|type|group|class|label|level|version|batch|split|fold|source|dataset|set|calculator"
-    r"|guideline"
+    r"|guideline|disposition|status"
     r"|template|author|rater|reviewer|annotator|provider|doctor|clinician|physician|model|prompt"
     r"|language|country|exam|paper|task|section|chapter|page|round|week|day|year|repeat"
     r"|question|item|row|option|answer|turn|step|of)(?:_|$)"

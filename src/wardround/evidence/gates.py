@@ -288,7 +288,8 @@ def sentence(system: str, gates: Sequence[Gate]) -> str:
     count = sum(gate.verdict == verdict for gate in gates)
     which = "the gate" if len(gates) == 1 else f"{count} of {len(gates)} gates"
     if verdict == "pass":
-        is_on_safety = any(catalogue.metric(gate.metric).panel == "safety" for gate in gates)
+        panels = {catalogue.metric(gate.metric).panel for gate in gates}
+        is_on_safety = "safety" in panels or any(gate.metric == "sensitivity" for gate in gates)
         but = "" if is_on_safety else ", but no gate is on safety"
         return f"{system} passes {'the gate' if len(gates) == 1 else 'every gate'}{but}."
     if verdict == "fail":

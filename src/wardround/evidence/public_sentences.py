@@ -16,7 +16,7 @@ LEFT_OUT = "Details are withheld."
 _LISTED_CHARACTERS = 60
 """`listing` cuts a name to this."""
 _NUMBER = r"[<>]?[-+]?\$?\d+(?:,\d{3})*(?:\.\d+)?(?:e-?\d+)?%?"
-_AMOUNT = rf"(?:(?:at least )?{_NUMBER}(?: s\b| points)?|no limit|not measured)"
+_AMOUNT = rf"(?:(?:at least )?{_NUMBER}(?: s\b| h\b| points)?|no limit|not measured)"
 _RANGE = rf"{_AMOUNT}(?: to {_AMOUNT})?"
 _LOOK = r"run-[0-9a-f]+ \((?:pass|fail|inconclusive)\)"
 _RECIPE = rf"[a-z_]+(?::[A-Za-z-]+)?@\w+ {_NUMBER}"

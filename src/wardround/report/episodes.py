@@ -63,7 +63,7 @@ class Episodes:
                 for slices in run.metric_slices.values():
                     shown |= {(s, value) for s in slices for value in slices[s]}
                 groups = [
-                    [stratum, value, msgspec.Raw(self._encode(members.tolist()))]
+                    [stratum, value, self._raw(members)]
                     for stratum, values in table.strata_with_blanks.items()
                     for value, members in values.items()
                     if (stratum, value) in shown or any((stratum, value) in each for each in named)
@@ -71,13 +71,13 @@ class Episodes:
                 for recipe in recipes_of(table):
                     own = [row for row, form in table.asides.items() if form == recipe]
                     groups.append(["perturbation", recipe, own])
-                only = {name: measures.rows(name).tolist() for name in run.metrics}
+                only: dict[str, Any] = {name: measures.rows(name) for name in run.metrics}
                 only |= {
                     n: [r for r, own in table.asides.items() if own == metric.form]
                     for n in run.metrics
                     if isinstance(metric := catalogue.metric(n), FormScore)
                 }
-                only = {name: own for name, own in only.items() if len(own) < len(table.ids)}
+                only = {n: self._raw(own) for n, own in only.items() if len(own) < len(table.ids)}
                 confidence = measures.confidence.ravel()
                 runs.append(
                     {
@@ -95,6 +95,10 @@ class Episodes:
                     }
                 )
         return {"runs": runs, "values": list(map(msgspec.Raw, self._places)), "media": self._media}
+
+    def _raw(self, rows: Any) -> msgspec.Raw:
+        """Rows as JSON at once, which takes a fifth of the memory of a list."""
+        return msgspec.Raw(self._encode(np.asarray(rows).tolist()))
 
     def _place(self, value: object) -> int:
         return self._places.setdefault(self._encode(value), len(self._places))

@@ -25,7 +25,7 @@ from wardround.stats.bounds import Floats, Integers
 from wardround.stats.calibration import Aurc, Ece
 from wardround.stats.correction import Corrected
 from wardround.stats.diagnostic import Auroc, PredictiveValue
-from wardround.stats.estimator import Estimator
+from wardround.stats.estimator import Estimator, Unmeasured
 from wardround.stats.figure import Figure
 from wardround.stats.macro_f1 import UNKNOWN, MacroF1
 from wardround.stats.means import CaseValues, Difference, Mean, WeightedMean, numbered
@@ -235,8 +235,8 @@ class Measures:
         if table.packed and name in table.packed.names:
             return table.packed.estimator(str(name), rows, clusters, self.analysis.prevalence)
         own = catalogue.metric(name)
-        if not (own.is_mean or rows.size) and (table.packed or isinstance(own, OfATable)):
-            return Mean(CaseValues.of(np.empty((0, 1))), clusters, own.unit)
+        if isinstance(own, OfATable) or (table.packed and name not in table.columns):
+            return Unmeasured(own.unit)
         if own.is_mean or isinstance(name, Part):
             return Mean(self.case_values(name).take(rows), clusters, own.unit, self.scale(name))
         if isinstance(own, Statistic):

@@ -99,6 +99,19 @@ class Estimator(ABC):
         return Needed(*(math.ceil(growth * size) for size in self.known))
 
 
+class Unmeasured(Estimator):
+    """A statistic that no case measures, and that more such cases would not."""
+
+    def __init__(self, unit: Unit) -> None:
+        super().__init__(np.empty((0, 1), dtype=bool), np.empty(0, dtype=np.intp), unit)
+
+    def value(self, fill: Side | None = None) -> None:
+        return None
+
+    def limit(self, side: Side, alpha: float, fill: Side | None = None) -> float:
+        return math.inf if side == "high" else -math.inf
+
+
 def finite(value: float | None) -> float | None:
     return value if value is not None and math.isfinite(value) else None
 

@@ -15,7 +15,7 @@ from wardround.stats.bounds import OPPOSITE, Floats, Integers, Side
 from wardround.stats.estimator import Estimator
 
 DRAWS = 2000
-_MOST_GROUPS = 1000
+_MOST_GROUPS, _MOST_UNSEEN = 1000, 100
 _MOST_LEVELS = 64
 _ENOUGH_DRAWS = 10
 
@@ -99,15 +99,14 @@ class Weights:
     """Random weights for some episodes, shared within each cluster."""
 
     def __init__(self, clusters: Integers) -> None:
-        self._random = np.random.default_rng(0)
         sizes = np.bincount(clusters)  # No sort, which would copy a million episodes many times.
         self._groups, sizes = (np.cumsum(sizes > 0) - 1)[clusters], sizes[sizes > 0]
         self._unseen_size = float(sizes @ sizes / sizes.sum())
         if len(sizes) > _MOST_GROUPS:  # Merging at random keeps the variance, and bounds the work.
-            self._groups = self._random.permutation(len(sizes))[self._groups] % _MOST_GROUPS
-            self._weights = _for_merged_groups()
-        else:
-            self._weights = self._random.standard_exponential((DRAWS, len(sizes)))
+            order = np.random.default_rng(0).permutation(len(sizes))
+            self._groups = order[self._groups] % _MOST_GROUPS
+        self._used = DRAWS * min(len(sizes), _MOST_GROUPS)
+        self._weights = _exponentials()[: self._used].reshape(DRAWS, -1)
         self._clusters = clusters
 
     def sums(self, cells: Integers, width: int, values: Floats | None = None) -> Floats:
@@ -135,12 +134,14 @@ class Weights:
         if among is not None and among.any():
             sizes = np.bincount(self._clusters[among])
             size = float(sizes @ sizes / sizes.sum())
-        return self._random.standard_exponential(DRAWS) * size
+        self._used += DRAWS
+        return _exponentials()[self._used - DRAWS : self._used] * size
 
 
 @cache
-def _for_merged_groups() -> Floats:
-    return np.random.default_rng(1).standard_exponential((DRAWS, _MOST_GROUPS))
+def _exponentials() -> Floats:
+    """Drawn once, since a report asks for hundreds of figures."""
+    return np.random.default_rng(0).standard_exponential(DRAWS * (_MOST_GROUPS + _MOST_UNSEEN))
 
 
 def levels_of(values: Floats) -> tuple[Integers, int]:

@@ -78,6 +78,8 @@ class RiskTrack(TableTrack):
         joined = own.joined
         right = own.right(Predictions(np.arange(joined.size), joined.happened, joined.by_encounter))
         table.columns.replace("score", right[:, np.newaxis], np.ones(joined.size, dtype=bool))
+        for name in {"sensitivity", "specificity"}.intersection(own.names):
+            table.columns.replace(name, right[:, np.newaxis], own.applies(name))
         unrated = np.isnan(right) & (answers.sizes > 0)
         counts = {"correct": right == 1, "wrong": right == 0, "scored": unrated}
         table.outcomes += Counter({name: int(each.sum()) for name, each in counts.items()})

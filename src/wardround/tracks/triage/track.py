@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from wardround.core.errors import counted
 from wardround.core.public import PublicFields
 from wardround.core.records import Record
 from wardround.core.run import Run
@@ -57,7 +58,7 @@ class TriageTrack(Track):
             under, over = (metrics[name].estimate for name in _DIRECTIONS)
             yield f"It under-triages {under} of cases, and over-triages {over}."
             if missed := metrics.get("missed_emergency"):
-                yield f"It misses {missed.estimate} of emergencies, in {missed.size}."
+                yield f"Of {counted(missed.n, 'emergency', 'emergencies')}, it misses {missed.estimate}."
 
     def not_of_patients(self, table: RunTable) -> list[str]:
         """A column of someone else's levels is no group of patients either."""
