@@ -9,20 +9,24 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
+from scipy.special import expit, logit
 
-from wardround.evidence.gates import GateTerms, decide
+from wardround.evidence.gates import GateQuestion, GateTerms, decide
+from wardround.stats import risk
 from wardround.stats.calibration import Aurc, Ece
 from wardround.stats.correction import Corrected
 from wardround.stats.diagnostic import Auroc, PredictiveValue
 from wardround.stats.estimator import Estimator
 from wardround.stats.groups import Gap
+from wardround.stats.kappa import OrdinalKappa
 from wardround.stats.means import CaseValues, Difference, Mean
+from wardround.stats.resampled import PairedDraws
 from wardround.stats.resources import Cost, Quantile
 
 RATES = (0.005, 0.02, 0.1, 0.5, 0.9)
@@ -150,6 +154,67 @@ def corrected(design: Design, rate: float, random: Random, labels: int, is_rubri
     return [Corrected(judged, labelled, members, scale)], rate - 0.1 * is_rubric
 
 
+COHORTS = [
+    Design(1000, 1000),
+    Design(300, 30, 0.5, True),
+    Design(2000, 200, 0.5, True),
+    Design(3000, 1500, 0.5),
+]
+
+
+def _cohort(design: Design, prevalence: float, random: Random) -> tuple[np.ndarray, ...]:
+    """A patient's scores are alike, and so are their outcomes. The scores run too high."""
+    members, sign = _normal(design, random)
+    risks = expit(logit(prevalence) - 0.65 + 1.2 * sign[:, 0])
+    shared = random.normal(size=design.clusters)[members] * design.correlation**0.5
+    luck = shared + random.normal(size=design.cases) * (1 - design.correlation) ** 0.5
+    return stats.norm.cdf(luck) < risks, expit(0.8 * logit(risks)), members
+
+
+def _less_a_worse_score(outcomes: np.ndarray, scores: np.ndarray, members: np.ndarray) -> Estimator:
+    worse = logit(scores) + np.random.default_rng(int(scores[0] * 1e12)).normal(size=len(scores))
+    return PairedDraws(*(risk.RocArea(outcomes, each, members) for each in (scores, worse)))
+
+
+OF_SCORES: dict[str, Callable[..., Estimator]] = {
+    "AUROC": risk.RocArea,
+    "paired AUROC": _less_a_worse_score,
+    "AUPRC": risk.AveragePrecision,
+    "Brier": risk.Brier,
+    "observed over expected": risk.ObservedOverExpected,
+    "calibration intercept": risk.CalibrationIntercept,
+    "calibration slope": risk.CalibrationSlope,
+    "PPV": partial(risk.CallsRight, threshold=0.06, says=True),
+    "NPV": partial(risk.CallsRight, threshold=0.06, says=False),
+    "net benefit": partial(risk.NetBenefit, threshold=0.06),
+}
+
+
+@cache
+def _truth(name: str, prevalence: float) -> float:
+    """The value on four million independent patients."""
+    large = _cohort(Design(4_000_000, 4_000_000), prevalence, np.random.default_rng(0))
+    return OF_SCORES[name](*large).value()
+
+
+def of_scores(design: Design, prevalence: float, random: Random, name: str) -> Drawn:
+    return [OF_SCORES[name](*_cohort(design, prevalence, random))], _truth(name, prevalence)
+
+
+def lead_time(design: Design, sigma: float, random: Random) -> Drawn:
+    members, normal = _normal(design, random)
+    return [risk.Median(np.exp(sigma * normal[:, 0]), members, "hours")], 1.0
+
+
+def kappa(design: Design, copied: float, random: Random) -> Drawn:
+    """A share `copied` of answers is the key, and the rest is chance. Kappa is then that share."""
+    members, normal = _normal(design, random)
+    edges = stats.norm.ppf([0.05, 0.3, 0.7])  # Emergencies are rare.
+    keys, guesses = (np.searchsorted(edges, e) for e in (normal, random.normal(size=normal.shape)))
+    given = np.where(design.events(random, members, copied), keys, guesses).astype(float)
+    return [OrdinalKappa(np.tile(keys, 2), given, 4, 1, members)], copied
+
+
 class Scenario(NamedTuple):
     family: str
     draw: Callable[[Design, float, Random], Drawn]
@@ -181,6 +246,12 @@ def scenarios() -> Iterator[Scenario]:
             for name, rates in (("share", (0.05, 0.5, 0.9)), ("rubric score", (0.3, 0.9)))
             for labels in (30, 140)
         },
+        **{
+            f"Risk score, {n}": (partial(of_scores, name=n), COHORTS, (0.01, 0.1))
+            for n in OF_SCORES
+        },
+        "Risk score, lead time": (lead_time, FEW[:3], (1.0,)),
+        "Weighted kappa": (kappa, FEW, (0.4, 0.9)),
     }
     for family, (draw, designs, parameters) in families.items():
         for design, parameter in product(designs, parameters):
@@ -191,7 +262,7 @@ def passes(estimator: Estimator, side: str, threshold: float, terms: GateTerms) 
     """The bound alone rules most draws out, which spares working out their sample sizes."""
     bound = estimator.limit(side, terms.alpha, side)
     clears = bound <= threshold if side == "high" else bound >= threshold
-    return clears and decide(estimator, side, threshold, terms, "").verdict == "pass"
+    return clears and decide(estimator, GateQuestion(side, threshold, ""), terms).verdict == "pass"
 
 
 def simulate(draws: int, seed: int, scenario: Scenario) -> tuple[float, float]:
@@ -201,7 +272,8 @@ def simulate(draws: int, seed: int, scenario: Scenario) -> tuple[float, float]:
         looks, truth = scenario.draw(scenario.design, scenario.parameter, random)
         figure, terms = looks[-1].figure(), GateTerms(len(looks))
         if figure.value is not None:
-            covered.append(figure.low <= truth <= (np.inf if figure.high is None else figure.high))
+            low = -np.inf if figure.low is None else figure.low
+            covered.append(low <= truth <= (np.inf if figure.high is None else figure.high))
         limits = (("high", truth - 1e-9), ("low", truth + 1e-9))
         passed.append([any(passes(each, *limit, terms) for each in looks) for limit in limits])
     return float(np.mean(covered)), float(np.mean(passed, axis=0).max())

@@ -8,7 +8,6 @@ from typer import Argument, Option
 import wardround
 from wardround.cli import options as o, terminal, verdicts
 from wardround.core.errors import InputError, counted, listing
-from wardround.runner import catalogue
 
 if TYPE_CHECKING:
     from wardround.evidence.comparing import Comparison, Ranking
@@ -98,6 +97,8 @@ def compare(
 
 
 def _titled(metric: str, summary: str) -> str:
+    from wardround.runner import catalogue
+
     return summary if metric == "score" else f"{catalogue.metric(metric).title}: {summary}"
 
 
@@ -107,7 +108,7 @@ def _print_comparison(done: "Comparison") -> None:
     terminal.say(f"{done.metric}, first minus second: {done.difference}")
     terminal.say(f"p = {done.p_value:.3g} ({done.test})")
     better = counted(done.cases_better[0], "case")
-    if catalogue.metric(done.metric).is_mean or any(done.cases_better):
+    if any(done.cases_better) or done.metric == "score":
         terminal.say(f"{first} did better on {better}, and {second} on {done.cases_better[1]:,}.")
     verdicts.print_gates([done.non_inferiority] if done.non_inferiority else [])
     terminal.print_caveats(done.caveats)

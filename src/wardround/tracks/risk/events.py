@@ -30,14 +30,14 @@ class Encounters(NamedTuple):
     """The time of each encounter's first score."""
 
 
-class Events(NamedTuple):
+class Outcomes(NamedTuple):
     happened: np.ndarray
     times: Times
     groups: dict[str, Coded]
     """The other columns of a table that has one row for each encounter."""
 
 
-def read_events(source: Source, encounters: Encounters) -> Events:
+def read_events(source: Source, encounters: Encounters) -> Outcomes:
     options = source.options.of(OutcomeOptions)
     sheet = Sheet(
         _opened(Path(options.events or "").expanduser(), source, encounters), source.options
@@ -77,7 +77,7 @@ def read_events(source: Source, encounters: Encounters) -> Events:
         in_order = np.argsort(cases)[(cases < 0).sum() :]
         others = (each for each in sheet.names if each not in (*read, timed, by_encounter))
         groups = {name: sheet.texts(name).take(in_order) for name in others}
-    return Events(happened, times._replace(hours=hours), groups)
+    return Outcomes(happened, times._replace(hours=hours), groups)
 
 
 def time_column(sheet: Sheet, options: OutcomeOptions) -> str | None:

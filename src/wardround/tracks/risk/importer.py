@@ -17,7 +17,7 @@ from wardround.core.records import canonical
 from wardround.grading.keys.key import AnswerKey
 from wardround.stats.bounds import Floats, Integers
 from wardround.tracks.risk import events, sheets
-from wardround.tracks.risk.events import Encounters, Events
+from wardround.tracks.risk.events import Encounters, Outcomes
 from wardround.tracks.risk.joining import TOLERANCE
 from wardround.tracks.risk.keys import AT, OutcomeKey
 from wardround.tracks.risk.options import OutcomeOptions
@@ -129,21 +129,21 @@ def _folded(column: Coded) -> Coded:
 
 def _own_outcomes(
     source: Source, sheet: Sheet, rows: _Rows, timed: str | None
-) -> tuple[Events, np.ndarray | None]:
+) -> tuple[Outcomes, np.ndarray | None]:
     """The outcomes in the table itself, and each row's own if the table is to be read so."""
     size, cases = len(rows.series.sizes), rows.series.cases
     times = sheet.times(timed) if timed else Times(np.full(sheet.size, np.nan), "")
     hours = np.full(size, np.nan)
     np.fmin.at(hours, cases, times.hours[rows.order])
     if "outcome" not in sheet.names:
-        return Events(~np.isnan(hours), times._replace(hours=hours), {}), None
+        return Outcomes(~np.isnan(hours), times._replace(hours=hours), {}), None
     outcomes = sheet.outcomes("outcome")
     happened = np.bincount(cases, outcomes[rows.order], size) > 0
     for row in rows.firsts[~happened & ~np.isnan(hours)][:1]:
         raise sheet.error(row, f"outcome is no, yet {timed} has a time. Correct one of the two.")
     per, found = (
         source.options.of(OutcomeOptions).per,
-        Events(happened, times._replace(hours=hours), {}),
+        Outcomes(happened, times._replace(hours=hours), {}),
     )
     if timed or not rows.changes(outcomes).any():
         return found, None
@@ -186,7 +186,7 @@ def _other_columns(
     return strata, rows.series._replace(columns=numbers), faults
 
 
-def _keys(source: Source, rows: _Rows, found: Events, labels: np.ndarray | None) -> Coded:
+def _keys(source: Source, rows: _Rows, found: Outcomes, labels: np.ndarray | None) -> Coded:
     options, kind = source.options.of(OutcomeOptions), rows.times.kind if rows.times else ""
     sheets.check_alike(kind, found.times.kind)
     happened, hours, window = found.happened, found.times.hours, options.window_hours

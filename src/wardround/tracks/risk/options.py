@@ -78,12 +78,12 @@ class Scoring(Record, frozen=True):
         return -1 if self.lower_is_riskier else 1
 
 
-class Target(NamedTuple):
+class AlertTarget(NamedTuple):
     metric: str
     share: float
 
     @classmethod
-    def of(cls, text: str) -> "Target":
+    def of(cls, text: str) -> "AlertTarget":
         found = _TARGET.fullmatch("".join(text.lower().split()))
         if found and 0 < (share := float(found[3]) / (100 if found[4] else 1)) <= 1:
             return cls(found[1] or found[2], share)

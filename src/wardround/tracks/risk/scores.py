@@ -24,7 +24,7 @@ from wardround.stats.bounds import Floats
 from wardround.tracks.risk import sheets, thresholds
 from wardround.tracks.risk.joining import Joined
 from wardround.tracks.risk.keys import AT, SCORE, OutcomeKey
-from wardround.tracks.risk.options import Scoring, Target
+from wardround.tracks.risk.options import AlertTarget, Scoring
 from wardround.tracks.risk.sheets import SCORE_TIME, NotANumber, Sheet
 
 _log = logging.getLogger("wardround")
@@ -75,7 +75,7 @@ def recorded(system: System, entries: PackedEntries, settings: Json) -> Recordin
     joined = Joined.of(series, entries.keys, scoring)
     if scoring.target:
         found = thresholds.for_a_target(
-            joined, thresholds.held_out(pack), Target.of(scoring.target)
+            joined, thresholds.held_out(pack), AlertTarget.of(scoring.target)
         )
         scoring = replace(scoring, threshold=found * scoring.sign)
     is_untimed = joined.count(np.isnan(joined.leads) & joined.is_known)[joined.happened] > 1

@@ -16,7 +16,7 @@ from wardround.stats.figure import Figure, Unit, number_needed
 from wardround.stats.resampled import Weights
 from wardround.stats.risk import Median
 from wardround.tracks.risk.joining import Joined, Predictions
-from wardround.tracks.risk.options import Target
+from wardround.tracks.risk.options import AlertTarget
 
 _MOST_EXACT = 120
 _LEAST_ALERTS = 20
@@ -41,7 +41,7 @@ def held_out(pack: Pack) -> np.ndarray:
     return np.array([hashlib.sha256(each).digest()[0] % 2 for each in names], dtype=bool)
 
 
-def for_a_target(joined: Joined, is_held_out: np.ndarray, target: Target) -> float:
+def for_a_target(joined: Joined, is_held_out: np.ndarray, target: AlertTarget) -> float:
     """The threshold that meets the target among the other patients, and gives up least for it."""
     every = joined.predictions
     own = every.take(~is_held_out[every.cases] & ~np.isnan(every.scores))

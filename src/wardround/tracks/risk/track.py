@@ -25,7 +25,7 @@ from wardround.tracks.risk.figures import RiskFigures
 from wardround.tracks.risk.joining import Predictions
 from wardround.tracks.risk.keys import OutcomeKey
 from wardround.tracks.risk.metrics import AT_A_THRESHOLD, METRICS, OF_PROBABILITIES
-from wardround.tracks.risk.options import AlertOptions, OutcomeOptions, Scoring, Target
+from wardround.tracks.risk.options import AlertOptions, AlertTarget, OutcomeOptions, Scoring
 from wardround.tracks.risk.summary import RiskBin, RiskCurves, RiskSummary, figures_of
 from wardround.tracks.risk.thresholds import AtThreshold
 
@@ -61,7 +61,7 @@ class RiskTrack(TableTrack):
     )
 
     def settings(self, options: AlertOptions, roles: Mapping[str, Judge]) -> Scoring:
-        if options.target and Target.of(options.target) and options.threshold is not None:
+        if options.target and AlertTarget.of(options.target) and options.threshold is not None:
             raise InputError("--target finds the threshold. Give that or --threshold, not both.")
         if options.threshold is not None and not np.isfinite(options.threshold):
             raise InputError("--threshold is a number, such as 0.2.")

@@ -58,7 +58,8 @@ class TriageTrack(Track):
             under, over = (metrics[name].estimate for name in _DIRECTIONS)
             yield f"It under-triages {under} of cases, and over-triages {over}."
             if missed := metrics.get("missed_emergency"):
-                yield f"Of {counted(missed.n, 'emergency', 'emergencies')}, it misses {missed.estimate}."
+                emergencies = counted(missed.n, "emergency", "emergencies")
+                yield f"Of {emergencies}, it misses {missed.estimate}."
 
     def not_of_patients(self, table: RunTable) -> list[str]:
         """A column of someone else's levels is no group of patients either."""
