@@ -13,7 +13,7 @@ from wardround.runner.amendments import amendments_to
 from wardround.runner.analysis import Analysis, Measures
 from wardround.runner.results import EpisodeResult, as_sheet, result_of
 from wardround.runner.run_table import RunTable
-from wardround.runner.scored import ScoredEpisode
+from wardround.runner.scored import ScoredEpisode, read_episodes
 from wardround.runner.strata import SMALL_GROUP
 from wardround.runner.tabulating import tabulate
 from wardround.stats.figure import Figure
@@ -29,6 +29,8 @@ CAUSES = {
     "image reading": "The case has an image or a sound.",
     "knowledge": "None of the others.",
 }
+_OF_ALERTS = {"missed event": "sensitivity", "false alarm": "specificity"}
+"""A table of scores has no transcript to show a cause, but each error has a direction."""
 _SURE = 0.9
 
 
@@ -53,6 +55,7 @@ class Failures(msgspec.Struct, frozen=True):
     more_cases: dict[str, int]
     """The further cases that each small group needs. The possibly worst groups come first."""
     retests: list[Retest]
+    can_be_rerun: bool = True
 
 
 def cause_of(scored: ScoredEpisode, is_a_variant_of_a_right_one: bool) -> str:
@@ -98,6 +101,13 @@ def failures(
         layer = amendments_to(opened, opened.runs.get(run_id).grading.key_set)
         table = tabulate(opened, run := opened.runs.get(run_id), visit)
         later = [tabulate(opened, e) for e in opened.runs.all() if e.plan.rerun_of == run.plan.id]
+        if table.packed:
+            causes = _errors_of_alerts(table)
+            places = [
+                at for at, e in zip(run.plan.positions, table.ids, strict=True) if e in causes
+            ]
+            if output and places:
+                worst = [result_of(each, layer) for each in read_episodes(opened, run, places)]
     for at in np.flatnonzero((table.values("decisive_gathered") == 0).any(axis=1)):
         if own := causes.get(table.ids[at]):
             causes[table.ids[at]] = min(own, "information gathering", key=list(CAUSES).index)
@@ -108,11 +118,13 @@ def failures(
         own = rows[graded[rows]]
         return mean_of([table.ids[at] in ids for at in own], measures.clusters[own].tolist())
 
-    by_cause = {name: [case for case, own in causes.items() if own == name] for name in CAUSES}
+    names = (*CAUSES, *_OF_ALERTS)
+    by_cause = {name: [case for case, own in causes.items() if own == name] for name in names}
     sources, every = dict(zip(table.ids, table.sources, strict=True)), np.arange(len(table.ids))
     asides = {table.ids[row] for row in table.asides}
+    failed = set(causes)
     attributes = {
-        name: {group: share(set(causes), rows) for group, rows in groups.items()}
+        name: {group: share(failed, rows) for group, rows in groups.items()}
         for name, groups in table.strata.items()
         if 1 < len(groups) <= SMALL_GROUP
     }
@@ -139,7 +151,19 @@ def failures(
             for name, e in sorted(small, key=lambda e: -(e[1].high or 1))
         },
         list(map(_retest, later)),
+        not table.packed,
     )
+
+
+def _errors_of_alerts(table: RunTable) -> dict[str, str]:
+    if np.isnan(table.values("score")).all():
+        raise InputError("Without a threshold, no case has failed. Run it with --threshold.")
+    is_wrong = table.values("score")[:, 0] == 0
+    return {
+        table.ids[at]: name
+        for name, metric in _OF_ALERTS.items()
+        for at in np.flatnonzero(is_wrong & table.applies(metric))
+    }
 
 
 def _retest(table: RunTable) -> Retest:

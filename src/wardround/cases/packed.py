@@ -79,8 +79,9 @@ class Pack(msgspec.Struct, frozen=True, dict=True):
         lineage: Json = _cells_at(self.lineage, at)
         strata = _cells_at(self.strata, at)
         numbers = self.series.between(self._starts[at], self.series.sizes[at])
-        # A world tells a case from any other, and these have no text to do that.
-        mark = digest(canonical([self.ids[at], lineage, strata, numbers]))[:24]
+        # With no text to tell it from any other, a case is known by its id and its patient.
+        known_by = lineage.get("patient") or [lineage, strata, numbers]
+        mark = digest(canonical([self.ids[at], known_by]))[:24]
         world = {"mark": mark, "numbers": numbers}
         return Case(self.ids[at], self.environment, world, Lineage(**lineage), strata)
 

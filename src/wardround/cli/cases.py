@@ -28,7 +28,7 @@ def import_(
     store: o.StoreFlag = None,
     as_json: o.AsJson = False,
     *,
-    reading: o.AllReadingFlags,
+    reading: o.ReadingFlags,
 ) -> None:
     """Store a set, so that it can be run by name."""
     info = wardround.import_cases(
@@ -63,7 +63,7 @@ def show(
     store: o.StoreFlag = None,
     as_json: o.AsJson = False,
     *,
-    reading: o.AllReadingFlags,
+    reading: o.ReadingFlags,
 ) -> None:
     """Show how a set is read: its prompts, answer keys and subgroups."""
     view = wardround.show_cases(cases, case, reading=reading, store=store)

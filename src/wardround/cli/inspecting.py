@@ -164,5 +164,5 @@ def failures(
     for each in found.retests:
         counts = f"{len(each.fixed)} fixed, {len(each.still_failing)} still failing"
         terminal.say(f"Retested on {each.system}, in {each.run}: {counts}.")
-    if found.causes and not found.retests:
+    if found.causes and found.can_be_rerun and not found.retests:
         terminal.say(f"After a fix, `wardround rerun {found.run}` retests them.")

@@ -20,8 +20,7 @@ def model_flag(help: str) -> Any:
 
 
 Cases = Annotated[str, Argument(help="A file, a benchmark's name, or an imported set.")]
-ReadingFlags = Annotated["ReadOptions", "columns encoding sheet text_only"]
-AllReadingFlags = Annotated["ReadOptions", ALL]
+ReadingFlags = Annotated["ReadOptions", ALL]
 SheetFlags = Annotated["ReadOptions", "columns encoding sheet"]
 _PACING = "max_cost concurrency cluster retries timeout"
 PacingFlags = Annotated[Any, _PACING]

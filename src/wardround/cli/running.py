@@ -113,7 +113,7 @@ def grade(
     store: o.StoreFlag = None,
     as_json: o.AsJson = False,
     *,
-    reading: o.AllReadingFlags,
+    reading: o.ReadingFlags,
     **options: o.JudgingAndPacingFlags,
 ) -> None:
     """Grade a run's stored replies again. No system is called."""

@@ -15,7 +15,7 @@ _OF_MODELS = {
 }
 """Providers that are followed by a model's name. Any other may be followed by a file or address."""
 _OF_WEIGHTS = ("hf", "local")
-_PROVIDERS = {*_OF_MODELS, *_OF_WEIGHTS, "http", "outside", "python", "replay"}
+_PROVIDERS = {*_OF_MODELS, *_OF_WEIGHTS, "http", "outside", "python", "replay", "column"}
 _CHOSEN = re.compile(r"[\w .,+&'()–-]+")
 _MODEL = re.compile(r"\w[\w.@+-]*(/\w[\w.@+-]*){0,2}(:[\w.-]+)?")
 _FILE_OR_HOST = re.compile(

@@ -141,6 +141,11 @@ def export_cases(
     if path.exists():
         raise InputError(f"{path} exists, and may hold answers. Remove it, or choose another name.")
     labelled = find_cases(cases, reading, store)
+    if labelled.info.is_packed:
+        raise InputError(
+            "A vendor scores a cohort from your own records. Send those without the outcomes, ask "
+            "for a sheet with id and probability, and run it as replay/FILE."
+        )
     if "form" not in labelled.entries[0].case().world:
         raise InputError(
             "These cases take several turns, so they cannot be answered in a sheet. For "

@@ -63,11 +63,10 @@ def tabulate(store: Store, run: Run, on_case: OnCase | None = None) -> RunTable:
 
 def answer_columns(store: Store, run: Run) -> set[str]:
     """The columns that this run's command took for systems. They are no groups of patients."""
+    if run.plan.system.provider != "column" and not store.sets.get(run.plan.case_set).is_packed:
+        return set()
     systems = (each.plan.system for each in store.runs.all() if each.plan.batch == run.plan.batch)
-    is_a_column = run.plan.system.provider == "column"
-    return (
-        {column_name(e.target) for e in systems if e.provider == "column"} if is_a_column else set()
-    )
+    return {column_name(each.target) for each in systems if each.provider == "column"}
 
 
 def left_open(table: RunTable, judges_too: bool) -> RunTable:

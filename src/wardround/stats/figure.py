@@ -108,7 +108,7 @@ def shown(value: float | None, unit: Unit) -> str:
         case "points":
             return f"{100 * value:+.1f}"
         case "number":
-            return f"{value:.3f}"
+            return f"{value:z.3f}"
         case "seconds":
             return f"{value:,.2f} s"
         case "hours":

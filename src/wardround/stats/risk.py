@@ -13,6 +13,8 @@ from wardround.stats.figure import Unit
 from wardround.stats.resampled import Drawn, Resampled, Weights
 
 _MOST_LEVELS = 128
+_HEAVY = 4.0
+"""One row's drawn weight is rarely above this."""
 _NEAR_ZERO = 1e-6
 """A probability of 0 or 1 has no log-odds, so it is moved inward by this much."""
 
@@ -106,7 +108,8 @@ class AveragePrecision(OfScores):
         worst[:, 1, -1] += events
         worst[:, 0, 0] += weights.unseen(~outcomes)
         best[:, 1, 0] += events
-        return Drawn(value, _precision(worst) + shift, _precision(best) + shift)
+        own = worst[:, 1].clip(max=_HEAVY) / 2
+        return Drawn(value, _precision(worst, own) + shift, _precision(best) + shift)
 
 
 def _by_level(
@@ -119,9 +122,10 @@ def _by_level(
     return counts.reshape(-1, 2, width).astype(float)
 
 
-def _precision(tables: Floats) -> Floats:
-    events, reached = tables[:, 1], tables.sum(axis=1).cumsum(axis=1)
-    precision = events.cumsum(axis=1) / np.where(reached > 0, reached, 1)
+def _precision(tables: Floats, own: Floats | float = 0.0) -> Floats:
+    """A heavily drawn event would vouch for itself, so `own` is left out at each level."""
+    events, reached = tables[:, 1], tables.sum(axis=1).cumsum(axis=1) - own
+    precision = (events.cumsum(axis=1) - own) / np.where(reached > 0, reached, 1)
     return np.asarray((events * precision).sum(axis=1) / events.sum(axis=1))
 
 
@@ -240,7 +244,7 @@ def _log_odds(risks: Floats) -> Floats:
 
 
 class CalibrationSlope(Estimator):
-    """Wald's bounds, by the larger of the model's standard error and the clustered one."""
+    """Wald's bounds, by the larger of the model's standard error and a jackknife's on clusters."""
 
     def __init__(self, outcomes: np.ndarray, scores: Floats, clusters: Integers) -> None:
         super().__init__(np.isnan(scores)[:, np.newaxis], clusters, "number")
@@ -294,10 +298,19 @@ def _slope(
         while (after := loss(fitted + step)) > least + 1e-7:  # Newton's step can overshoot.
             step /= 2
         fitted, least = fitted + step, after
-    pulls = np.bincount(clusters, (inverse[1] @ design) * (outcomes - risks))
     count = min(np.count_nonzero(np.bincount(clusters[each])) for each in (outcomes, ~outcomes))
-    clustered = math.sqrt(pulls @ pulls * count / max(1, count - 1))
+    clustered = _jackknife(design[1], outcomes - risks, risks * (1 - risks), clusters)
     return float(fitted[1]), math.sqrt(inverse[1, 1]), clustered, int(count)
+
+
+def _jackknife(x: Floats, residuals: Floats, variances: Floats, clusters: Integers) -> float:
+    """The slope's standard error, from one Newton step away from the fit without each cluster."""
+    level, tilt = (np.bincount(clusters, residuals * x**power) for power in range(2))
+    own = (np.bincount(clusters, variances * x**power) for power in range(3))
+    a, b, c = (each.sum() - each for each in own)
+    if ((determinant := a * c - b * b) <= 0).any():
+        return math.inf
+    return float(np.linalg.norm((a * tilt - b * level) / determinant))
 
 
 class Median(Estimator):

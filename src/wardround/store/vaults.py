@@ -55,7 +55,7 @@ def mark_of(case: Case) -> str:
     """A digest that is equal for one question, whatever its id, strata, key or option order."""
     world = case.world
     if "text" not in world:
-        return digest(canonical(world))[:24]
+        return digest(canonical(world.get("mark", world)))[:24]
     texts = (world.get("context", ""), world["text"], *sorted(world.get("options", {}).values()))
     media = [each["digest"] for each in world.get("media", ())]
     return digest(canonical([" ".join(texts).casefold().split(), media, world.get("history")]))[:24]

@@ -31,9 +31,14 @@ _OF_SCORES: dict[str, Callable[[np.ndarray, Floats, Integers], Estimator]] = {
     "calibration_slope": risk.CalibrationSlope,
 }
 _SHARES = ("sensitivity", "specificity", "alert_rate")
-_OF_A_MODEL = re.compile(r"score|predict|prob(?!lem)|risk|alert|label|onset|event|outcome")
-_NAMES_A_GROUP = re.compile(r"age$|date$|site|hospital_?(?:id|no)?$|ward|unit|clinic|dep|_id$|code")
-_MOST_NUMBERED_GROUPS = 12
+_OF_A_MODEL = re.compile(
+    r"score|predict|prob(?!lem)|risk|alert|label|onset|event|outcome|gestalt|concern|worr"
+    r"|(?<![a-z])(?:[mnp]ews|q?sofa|sirs|apache|saps|lace|curb|wells)(?![a-z])"
+)
+_NAMES_A_GROUP = re.compile(
+    r"age$|date$|site|hospital_?(?:id|no)?$|ward|unit|clinic|dep|_id$|code|race|ethnic|decile|group"
+)
+_MOST_NUMBERED_GROUPS = 6
 
 
 class RiskFigures:

@@ -133,9 +133,7 @@ def _from_a_sheet(
     cases = sheets.places_among(ids.values, pack.ids)[ids.codes]
     if strangers := np.flatnonzero(cases < 0).tolist():
         if len(strangers) == sheet.size:
-            raise sheet.error(
-                0, f"no {id_column} is in this cohort, whose ids look like {listing(pack.ids[:2])}."
-            )
+            raise sheet.error(0, f"no {id_column} is in this cohort. `cases show` lists its ids.")
         _log.warning("%s: %s of other encounters left out.", path, counted(len(strangers), "row"))
     timed = sheet.named(SCORE_TIME.fullmatch)
     times, rows = sheet.times(timed) if timed else None, np.flatnonzero(cases >= 0)

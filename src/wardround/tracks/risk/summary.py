@@ -75,10 +75,15 @@ def points_of(run: Figures) -> list[AtThreshold]:
     return own.sweeps[key]
 
 
+def is_hidden(run: Figures) -> bool:
+    """Figures at many thresholds would let a vendor work out a hidden set's outcomes."""
+    return run.table.cases.kind == "hidden"
+
+
 def summary_of(run: Figures) -> RiskSummary:
     own = figures_of(run.table)
     joined, every = own.joined, own.joined.predictions
-    errors = {}
+    errors, threshold = {}, own.scoring.threshold
     for name in (each for each in _WITH_ERRORS if each in own.names):
         rows = run.rows(name)
         errors[name] = own.estimator(name, rows, run.clusters[rows], None).standard_error()  # type: ignore[attr-defined]
@@ -93,7 +98,7 @@ def summary_of(run: Figures) -> RiskSummary:
         never_in_time=int(np.isinf(joined.by_encounter).sum()),
         standard_errors=errors,
         lead_quartiles=np.quantile(leads, (0.25, 0.75)).tolist() if leads.size else [],
-        thresholds=thresholds.chosen(points_of(run), own.scoring.threshold),
+        thresholds=[] if is_hidden(run) else thresholds.chosen(points_of(run), threshold),
     )
 
 
@@ -117,15 +122,18 @@ def curves_of(run: Figures) -> RiskCurves:
 def first_lines(run: Figures, metrics: Mapping[str, Figure]) -> Iterator[str]:
     own = figures_of(run.table)
     every, scoring = own.joined.predictions, own.scoring
-    noun = "prediction" if own.joined.terms.per_prediction else "encounter"
-    size = f"{counted(int(every.outcomes.sum()), 'event')} in {counted(len(every.scores), noun)}"
+    noun, count = "encounter", int(every.outcomes.sum())
+    size, events = f"{counted(count, 'event')} in {counted(len(every.scores), noun)}", "events"
+    if own.joined.terms.per_prediction:
+        noun, events = "prediction", "those"
+        size = f"{counted(len(every.scores), noun)}, of which {count:,} precede an event"
     yield f"AUROC is {metrics['auroc'].estimate}, for {size}."
     if (metrics["auroc"].high or 1) < 0.5:
         yield "It ranks the wrong way round. If lower is riskier, add ?lower_is_riskier=true."
     if scoring.threshold is not None:
         found, alerts, right = (metrics[n].estimate for n in ("sensitivity", "alert_rate", "ppv"))
         where = "It" if scoring.kind == "yes_no" else f"At the threshold {scoring.threshold:g} it"
-        yield f"{where} catches {found} of events, and alerts on {alerts} of {noun}s."
+        yield f"{where} catches {found} of {events}, and alerts on {alerts} of {noun}s."
         yield from [f"Of its alerts, {right} are right."] * (metrics["ppv"].value is not None)
     if (ratio := metrics.get("observed_over_expected")) and ratio.value is not None:
         is_too_low = (ratio.low or 0) > _CALIBRATED[1]

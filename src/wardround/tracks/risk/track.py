@@ -117,5 +117,4 @@ class RiskTrack(TableTrack):
             yield told.threshold_table(summary)
 
     def panel(self, runs: Sequence[Figures], options: None) -> list[RiskCurves]:
-        """Fine curves of a hidden set would let a vendor work out its outcomes."""
-        return [told.curves_of(each) for each in runs if each.table.cases.kind != "hidden"]
+        return [told.curves_of(each) for each in runs if not told.is_hidden(each)]
