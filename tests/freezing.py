@@ -28,6 +28,7 @@ import numpy as np
 import soundfile
 import team
 from charts import patient, result
+from cohorts import HOURLY, ten
 from sheets import questions, write_lines, write_rows, write_text
 from studies import study
 
@@ -110,6 +111,13 @@ def every_environment():
     wardround.run(write_rows("film.csv", [row]), reader)
     soundfile.write("quiet.wav", [0.0] * 1600, 16000)
     wardround.run(questions(1, "sound.csv", audio="quiet.wav"), SYSTEM)
+
+
+def levels_and_scores():
+    rows = [{"question": f"Triage {n}?", "answer": e} for n, e in enumerate(("A", "B to C"))]
+    wardround.run(write_rows("levels.csv", rows), SYSTEM, levels="A>B>C")
+    wardround.run(write_rows("hourly.csv", HOURLY), "column/risk", threshold=0.5, window="4h")
+    wardround.run(ten(patient_id=[f"t{n}" for n in range(10)]), "column/p", threshold=0.2)
 
 
 def a_study():
@@ -195,6 +203,7 @@ def main(name):
     os.environ |= {"OPENAI_BASE_URL": f"{server.url}/v1", "OPENAI_API_KEY": "test-key-987"}
     every_key()
     every_environment()
+    levels_and_scores()
     a_study()
     with wardround.serve() as served:
         a_review(served.url)

@@ -6,6 +6,7 @@ from pathlib import Path
 import films
 import needs
 import pytest
+from cohorts import scored, ten
 from sheets import answers, questions
 from studies import study, ten_real_models
 
@@ -161,3 +162,22 @@ def test_a_recording_has_a_player_beside_what_was_said_and_heard(opening):
     )
     assert page.locator("audio").evaluate(loaded) == 15
     assert re.search("(?s)15 mg.*50 mg", page.inner_text(".episode"))
+
+
+@pytest.mark.slow
+def test_the_slider_leads_to_the_encounters_and_why_each_counted_so(opening):
+    scored(ten(), "p", threshold=0.2)
+    page = opening(wardround.write_report())
+    assert page.inner_text("[data-said=false_positives]") == "3"
+
+    page.focus(".slider input")
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+
+    assert page.inner_text("[data-said=threshold]") == "0.6"
+    assert page.inner_text("[data-said=sensitivity]").startswith("60.0% (")
+    page.click("[data-said=false_negatives]")
+    assert page.inner_text("#count") == "2 of 10 episodes"
+    page.click(".episode > summary")
+    reason = page.inner_text(".episode pre")
+    assert "threshold of 0.6 it is silent, and so is a false negative" in reason

@@ -74,7 +74,7 @@ def test_a_yes_no_task_at_a_stated_prevalence():
 
     assert values(run, "sensitivity", "specificity", "auroc") == pytest.approx([0.9, 0.8, 0.85])
     assert values(run, "ppv", "npv") == pytest.approx([0.09 / 0.27, 0.72 / 0.73])
-    assert "ppv" not in wardround.runs()[0].metrics
+    assert wardround.runs()[0].metrics["ppv"].value == pytest.approx(9 / 11)
 
 
 def test_abstaining_and_escalating_when_right_and_when_needless():

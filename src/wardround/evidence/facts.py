@@ -8,10 +8,12 @@ from wardround.evidence.study_file import Study
 from wardround.review.findings import Findings
 from wardround.runner import catalogue, wording
 from wardround.runner.summary import RunSummary
+from wardround.runner.track import track_of
 
 _MISSING_RULE = (
     "A figure covers the graded episodes, and a gate counts the rest against the system."
 )
+_NONE_WORSE = "Of the groups in the data, none does clearly worse than the rest."
 
 
 def facts_of(
@@ -22,6 +24,11 @@ def facts_of(
 ) -> dict[str, str]:
     runs = [run for section in sections for run in section.runs]
     found = _of_cases(sections) | _of_systems(runs) | _of_results(sections, runs)
+    told = [(e, track_of(e.provenance.case_set).methods(e.of_track)) for e in runs if e.of_track]
+    for name in {name for _, own in told for name in own}:
+        said = {own[name] for _, own in told if name in own}
+        by_system = (f"{run.system}: {own[name]}" for run, own in told if name in own)
+        found[name] = _sentences(said if len(said) == 1 else by_system)
     for review in (each for each in reviews if each.panel.size):
         alphas = [e.krippendorff_alpha for e in review.agreement.values()]
         own = {"raters": _sentences([f"Blinded review: {review.panel}"])}
@@ -42,6 +49,11 @@ def _sentences(texts: Iterable[str | None]) -> str | None:
     return " ".join(text.strip().rstrip(".") + "." for text in each if text) or None
 
 
+def groups_in(run: RunSummary, stratum: str) -> list[str]:
+    every = (run.slices, *run.metric_slices.values())
+    return max((list(each.get(stratum, ())) for each in every), key=len)
+
+
 def _of_cases(sections: Sequence[Section]) -> dict[str, str | None]:
     def each(describe: Callable[[Section, RunSummary], str | None]) -> str | None:
         texts = ((section.name, describe(section, section.runs[0])) for section in sections)
@@ -49,7 +61,7 @@ def _of_cases(sections: Sequence[Section]) -> dict[str, str | None]:
 
     def groups(stratum: str, least: int) -> Callable[[Section, RunSummary], str | None]:
         def describe(_: Section, run: RunSummary) -> str | None:
-            count = len(run.slices.get(stratum, ()))
+            count = len(groups_in(run, stratum))
             return f"scores by {stratum}, in {counted(count, 'group')}" if count >= least else None
 
         return describe
@@ -59,11 +71,11 @@ def _of_cases(sections: Sequence[Section]) -> dict[str, str | None]:
         return f"{cases.preset.title}, SHA-256 {cases.files[0].sha256[:16]}"
 
     def split(_: Section, run: RunSummary) -> str | None:
-        names = list(run.slices.get("split", ()))
+        names = groups_in(run, "split")
         return f"the {names[0]} split" if len(names) == 1 else None
 
     def dates(_: Section, run: RunSummary) -> str | None:
-        periods = [name for name in run.slices.get("period", ()) if name[0].isdecimal()]
+        periods = [name for name in groups_in(run, "period") if name[0].isdecimal()]
         return f"{periods[0]} to {periods[-1]}" if periods else None
 
     is_whole = all(run.status == "complete" for section in sections for run in section.runs)
@@ -132,6 +144,11 @@ def _of_results(sections: Sequence[Section], runs: Sequence[RunSummary]) -> dict
             f"{run.system} on {section.name}: {' '.join(run.first_lines) or run.score.estimate}"
             for section in sections
             for run in section.runs
+        ),
+        "fairness": _sentences(
+            f"{run.system}: {' '.join(map(str, run.worse_groups)) or _NONE_WORSE}"
+            for run in runs
+            if run.by_group and any(run.metric_slices.values())
         ),
         "errors": _sentences(f"Severe harm, {name}: {e}" if e else None for name, e in harms),
     }

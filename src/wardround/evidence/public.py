@@ -17,7 +17,7 @@ from wardround.evidence.checklists import Checklist
 from wardround.evidence.comparing import Comparison
 from wardround.evidence.decisions import Decision
 from wardround.evidence.differences import Differing
-from wardround.evidence.facts import facts_of
+from wardround.evidence.facts import facts_of, groups_in
 from wardround.evidence.gates import Gate
 from wardround.evidence.pilots.summary import PilotEvidence
 from wardround.evidence.public_names import WITHHELD, PublicNames, model_name, title_of
@@ -53,10 +53,12 @@ def public_edition(
     label = "publishable" if evidence.label == "publishable" else "draft"
     made = edition.copy(evidence, edition="public", label=label, terms=[])
     facts = facts_of(made.sections, made.study, made.registration, made.reviews)
+    pairs = list(zip(evidence.runs, made.runs, strict=True))
     for fact, stratum in _FACTS_OF_GROUPS.items():
-        pairs = zip(evidence.runs, made.runs, strict=True)
-        if any(len(a.slices.get(stratum, ())) != len(b.slices.get(stratum, ())) for a, b in pairs):
+        if any(len(groups_in(a, stratum)) != len(groups_in(b, stratum)) for a, b in pairs):
             facts.pop(fact, None)
+    if any(len(a.worse_groups) != len(b.worse_groups) for a, b in pairs):
+        facts.pop("fairness", None)
     terms = terms_of(made.study, edition.requirements(require), looks)
     if len(terms) < len(evidence.terms):
         terms.append("Further terms, on groups that are not shown, are withheld.")

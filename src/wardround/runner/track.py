@@ -151,6 +151,10 @@ class Track(TrackCases):
     public_fields: Mapping[type, PublicFields] = {}
     """A public edition shows its summary and its panel only if their types are listed here."""
 
+    def methods(self, summary: Any) -> Mapping[str, str]:
+        """What its summary tells the reporting checklists, by the names of their facts."""
+        return {}
+
     def panel(self, runs: Sequence[Figures], options: Any) -> Any:
         """The data of its panel for the runs of one case set. Without any, there is no panel."""
         return None

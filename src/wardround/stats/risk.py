@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from bisect import bisect_right
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtr, expit, logit, stdtrit
@@ -243,28 +244,37 @@ def _log_odds(risks: Floats) -> Floats:
     return np.asarray(logit(risks.clip(_NEAR_ZERO, 1 - _NEAR_ZERO)))
 
 
+class _Fit(NamedTuple):
+    slope: float
+    error: float
+    clustered_error: float
+    freedom: float
+    """Its degrees of freedom, which are few where a few clusters make up most of the error."""
+
+
 class CalibrationSlope(Estimator):
     """Wald's bounds, by the larger of the model's standard error and a jackknife's on clusters."""
 
     def __init__(self, outcomes: np.ndarray, scores: Floats, clusters: Integers) -> None:
         super().__init__(np.isnan(scores)[:, np.newaxis], clusters, "number")
         self._outcomes, self._log_odds = outcomes, _log_odds(scores)
-        self._fits: dict[Side | None, tuple[float, float, float, int] | None] = {}
+        self._fits: dict[Side | None, _Fit | None] = {}
 
     def value(self, fill: Side | None = None) -> float | None:
-        return fit[0] if (fit := self._fit(fill)) else None
+        return fit.slope if (fit := self._fit(fill)) else None
 
     def standard_error(self) -> float | None:
         """The model's own, which takes the rows to be independent."""
-        return fit[1] if (fit := self._fit(None)) else None
+        return fit.error if (fit := self._fit(None)) else None
 
     def limit(self, side: Side, alpha: float, fill: Side | None = None) -> float:
         sign = 1 if side == "high" else -1
-        if not (fit := self._fit(fill)) or fit[3] < 2:
+        if not (fit := self._fit(fill)) or fit.freedom < 1:
             return sign * math.inf
-        return float(fit[0] + sign * stdtrit(fit[3] - 1, 1 - alpha) * max(fit[1:3]))
+        error = max(fit.error, fit.clustered_error)
+        return float(fit.slope + sign * stdtrit(fit.freedom, 1 - alpha) * error)
 
-    def _fit(self, fill: Side | None) -> tuple[float, float, float, int] | None:
+    def _fit(self, fill: Side | None) -> _Fit | None:
         fill, is_known = fill if self.unknown else None, ~np.isnan(self._log_odds)
         if fill not in self._fits and is_known.any():
             seen, rows = self._log_odds[is_known], is_known | (fill is not None)
@@ -274,10 +284,8 @@ class CalibrationSlope(Estimator):
         return self._fits.get(fill)
 
 
-def _slope(
-    outcomes: np.ndarray, log_odds: Floats, clusters: Integers
-) -> tuple[float, float, float, int] | None:
-    """The slope, both its errors, and the clusters of the rarer class. `None` if none fits best."""
+def _slope(outcomes: np.ndarray, log_odds: Floats, clusters: Integers) -> _Fit | None:
+    """`None` if no slope fits best."""
     events, others = log_odds[outcomes], log_odds[~outcomes]
     if not (
         events.size and others.size and events.min() < others.max() and others.min() < events.max()
@@ -299,18 +307,20 @@ def _slope(
             step /= 2
         fitted, least = fitted + step, after
     count = min(np.count_nonzero(np.bincount(clusters[each])) for each in (outcomes, ~outcomes))
-    clustered = _jackknife(design[1], outcomes - risks, risks * (1 - risks), clusters)
-    return float(fitted[1]), math.sqrt(inverse[1, 1]), clustered, int(count)
+    squares = _jackknife(design[1], outcomes - risks, risks * (1 - risks), clusters) ** 2
+    variance, spread = float(squares.sum()), float(squares @ squares)
+    freedom = min(int(count) - 1, variance**2 / spread) if 0 < spread < math.inf else 0.0
+    return _Fit(float(fitted[1]), math.sqrt(inverse[1, 1]), math.sqrt(variance), float(freedom))
 
 
-def _jackknife(x: Floats, residuals: Floats, variances: Floats, clusters: Integers) -> float:
-    """The slope's standard error, from one Newton step away from the fit without each cluster."""
+def _jackknife(x: Floats, residuals: Floats, variances: Floats, clusters: Integers) -> Floats:
+    """How far the slope moves without each cluster, by one step of Newton's method."""
     level, tilt = (np.bincount(clusters, residuals * x**power) for power in range(2))
     own = (np.bincount(clusters, variances * x**power) for power in range(3))
     a, b, c = (each.sum() - each for each in own)
     if ((determinant := a * c - b * b) <= 0).any():
-        return math.inf
-    return float(np.linalg.norm((a * tilt - b * level) / determinant))
+        return np.full(1, np.inf)
+    return np.asarray((a * tilt - b * level) / determinant)
 
 
 class Median(Estimator):

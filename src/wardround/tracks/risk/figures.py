@@ -35,6 +35,8 @@ _OF_A_MODEL = re.compile(
     r"score|predict|prob(?!lem)|risk|alert|label|onset|event|outcome|gestalt|concern|worr"
     r"|(?<![a-z])(?:[mnp]ews|q?sofa|sirs|apache|saps|lace|curb|wells)(?![a-z])"
 )
+_OF_A_JUDGE = re.compile(r"clinician|nurse|doctor|physician|vendor|model")
+_YES_OR_NO = {"", *"01YNyn", "yes", "no", "Yes", "No", "true", "false", "TRUE", "FALSE"}
 _NAMES_A_GROUP = re.compile(
     r"age$|date$|site|hospital_?(?:id|no)?$|ward|unit|clinic|dep|_id$|code|race|ethnic|decile|group"
 )
@@ -190,7 +192,7 @@ class RiskFigures:
 
 def _is_of_groups(name: str, values: list[str]) -> bool:
     """Another model's output is no group of patients, and neither is a measurement."""
-    if _OF_A_MODEL.search(name):
+    if _OF_A_MODEL.search(name) or (_OF_A_JUDGE.search(name) and {*values} <= _YES_OR_NO):
         return False
     is_a_measure = len(values) > _MOST_NUMBERED_GROUPS and all(
         re.fullmatch(r"[-\d.,]*", e) for e in values[:50]

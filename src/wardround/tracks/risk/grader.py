@@ -12,7 +12,7 @@ from wardround.grading.keys.key import AnswerKey
 from wardround.grading.verdict import UNRATED, Verdict
 from wardround.tracks.risk.joining import Joined
 from wardround.tracks.risk.keys import OutcomeKey
-from wardround.tracks.risk.options import Scoring
+from wardround.tracks.risk.options import WHICH, Scoring
 
 _COUNTED_AS = {
     (True, True): "a true positive",
@@ -20,7 +20,6 @@ _COUNTED_AS = {
     (False, True): "a false negative",
     (False, False): "a true negative",
 }
-_WHICH = {"max": "riskiest", "first": "first", "last": "last"}
 
 
 class AlertGrader:
@@ -73,4 +72,4 @@ def _on_the_scores(joined: Joined, key: OutcomeKey) -> Iterator[str]:
         row = joined.counted[np.argmax(joined.scores[joined.counted])]
         when = "" if np.isnan(joined.hours[row]) else f", at {key.moment(joined.hours[row])}"
         score = joined.scores[row] * joined.scoring.sign
-        yield f"The {_WHICH[joined.scoring.repeated]} that counts is {score:.6g}{when}."
+        yield f"The {WHICH[joined.scoring.repeated]} that counts is {score:.6g}{when}."

@@ -9,6 +9,7 @@ from wardround.core.options import PATH, option
 from wardround.core.records import Record
 
 Repeated = Literal["max", "first", "last"]
+WHICH = {"max": "riskiest", "first": "first", "last": "last"}
 _HOURS_IN = {"min": 1 / 60, "h": 1.0, "d": 24.0, "w": 168.0}
 _WINDOW = re.compile(
     r"(\d{1,6}(?:\.\d+)?) ?(?:(min)(?:ute)?s?|(h)(?:ours?|rs?)?|(d)(?:ays?)?|(w)(?:eeks?)?)?"

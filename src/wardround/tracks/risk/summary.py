@@ -16,13 +16,14 @@ from wardround.stats.means import CaseValues, Mean
 from wardround.tracks.risk import thresholds
 from wardround.tracks.risk.figures import RiskFigures
 from wardround.tracks.risk.metrics import AT_A_THRESHOLD
-from wardround.tracks.risk.options import Scoring
+from wardround.tracks.risk.options import WHICH, Scoring
 from wardround.tracks.risk.thresholds import AtThreshold
 
 _BINS = 10
 _WITH_ERRORS = ("auroc", "calibration_intercept", "calibration_slope")
 _CALIBRATED = (0.8, 1.25)
 """A ratio of observed to expected events that is surely outside this is told in the first lines."""
+_KINDS = {"probability": "a probability", "points": "points", "yes_no": "a yes or a no"}
 _SHORT = {"ppv": "PPV", "npv": "NPV", "number_needed_to_evaluate": "Alerts for each event"}
 
 
@@ -166,6 +167,27 @@ def caveats(summary: RiskSummary) -> Iterator[str]:
         yield f"{events} no score in time, and count as missed."
     if summary.counted == "prediction":
         yield "Each score counts by itself, so long stays weigh more."
+
+
+def methods(summary: RiskSummary) -> dict[str, str]:
+    scoring, window = summary.scoring, summary.window_hours
+    output = [f"It gives {_KINDS[scoring.kind]}."]
+    if scoring.threshold is not None and scoring.kind != "yes_no":
+        way = "down" if scoring.lower_is_riskier else "up"
+        found = ", which was found on half of the patients" * bool(scoring.target)
+        output.append(f"It alerts from {scoring.threshold:g} {way}{found}.")
+    if summary.counted == "encounter":
+        output.append(f"An encounter counts once, by its {WHICH[scoring.repeated]} score.")
+    output += [f"An event counts within {window or 0:g} hours of a score."] * bool(window)
+    late = "kept" if scoring.keep_late_scores else "left out"
+    return {
+        "prompts": "The scores were supplied, so there is no prompt.",
+        "sampling": f"Any scores from the event onward were {late}.",
+        "output": " ".join(output),
+        "imbalance": f"{summary.events:,} of {counted(summary.size, summary.counted)} have the "
+        "outcome, and none was resampled.",
+        "updating": "The scores were not recalibrated here.",
+    }
 
 
 def threshold_table(summary: RiskSummary) -> TextTable:

@@ -116,5 +116,8 @@ class RiskTrack(TableTrack):
         if summary and summary.thresholds and summary.scoring.kind != "yes_no":
             yield told.threshold_table(summary)
 
+    def methods(self, summary: RiskSummary) -> dict[str, str]:
+        return told.methods(summary)
+
     def panel(self, runs: Sequence[Figures], options: None) -> list[RiskCurves]:
         return [told.curves_of(each) for each in runs if not told.is_hidden(each)]
