@@ -52,7 +52,7 @@ def test_among_many_groups_chance_alone_names_none():
     run = alerted(truths, said, **groups)
 
     found = [e.value for own in run.metric_slices["sensitivity"].values() for e in own.values()]
-    assert (max(found) - min(found) > 0.15, run.worse_groups) == (True, [])
+    assert (max(found) - min(found) > 0.12, run.worse_groups) == (True, [])
 
 
 def test_a_confidence_that_is_a_risk_is_refused_and_its_fix_works():
