@@ -60,6 +60,23 @@ def test_the_tutorial_goes_from_a_spreadsheet_to_the_verdict_it_shows():
     assert [each.decision.verdict for each in wardround.decisions()] == ["inconclusive"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("page", "files"),
+    [("triage", "cases.csv bot.csv"), ("risk-scores", "cohort.csv scores.csv events.csv")],
+)
+def test_triage_and_risk_scores_print_what_their_pages_show(page, files):
+    for name, text in zip(files.split(), blocks(f"docs/{page}.md", "csv"), strict=True):
+        write_text(name, text)
+    printed = ""
+    for line in "".join(blocks(f"docs/{page}.md", "sh")).splitlines():
+        done = command(*shlex.split(line, comments=True)[1:])
+        assert done.returncode == (3 if "exit status 3" in line else 0), done.stderr
+        printed += done.stdout
+    for shown in blocks(f"docs/{page}.md", "text"):
+        assert shown.strip() in " ".join(printed.split())
+
+
 def test_every_link_in_the_manual_leads_somewhere():
     for page in (needs.ROOT / "README.md", *needs.ROOT.glob("docs/*.md")):
         for file, anchor in re.findall(

@@ -7,6 +7,7 @@ from .core.objections import Objection as Objection
 from .core.options import PATH as PATH, SYSTEM as SYSTEM, option as option
 from .core.public import PublicFields as PublicFields
 from .core.records import Record as Record
+from .core.study_template import StudyTemplate as StudyTemplate
 from .grading.keys.key import (
     AllOfKey as AllOfKey,
     AnswerKey as AnswerKey,
@@ -26,5 +27,5 @@ from .grading.open.marks import GradedAnswer as GradedAnswer, Marks as Marks, Pa
 from .grading.verdict import Grader as Grader
 from .runner.metric_kinds import Amount as Amount, Figures as Figures, Statistic as Statistic
 from .runner.roles import Role as Role
-from .runner.track import Block as Block, Track as Track
+from .runner.track import Block as Block, TextTable as TextTable, Track as Track
 from .tracks.rubric.keys import RubricKey as RubricKey
