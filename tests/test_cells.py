@@ -13,7 +13,7 @@ from sheets import questions
 import wardround
 from wardround import InputError
 from wardround.cases.loading import load_file
-from wardround.core.files.table import table_with
+from wardround.core.files.opening import table_with
 
 JUNE = datetime.datetime.fromisoformat("2026-06-07 14:05")
 STRUCK = Font(strike=True)

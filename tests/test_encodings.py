@@ -9,7 +9,7 @@ from sheets import write_text
 
 from wardround import InputError
 from wardround.audit import corpus
-from wardround.core.files.table import open_table
+from wardround.core.files.opening import open_table
 from wardround.core.files.text import read_text
 from wardround.core.files.yaml_file import read_yaml
 from wardround.runner.systems import read_systems

@@ -10,7 +10,7 @@ from sheets import write_text
 
 from wardround import InputError
 from wardround.core.files import limits
-from wardround.core.files.table import table_with
+from wardround.core.files.opening import table_with
 from wardround.core.files.yaml_file import read_yaml
 
 

@@ -20,8 +20,9 @@ from wardround.cases.track import installed, track_name
 from wardround.core import plugins
 from wardround.core.case import Case, CaseSet, Question, SourceFile
 from wardround.core.errors import InputError, counted, listing
+from wardround.core.files.opening import open_table
 from wardround.core.files.row import Row
-from wardround.core.files.table import Table, open_table
+from wardround.core.files.table import Table
 from wardround.core.files.text import checksum
 from wardround.core.options import NONE, options_of
 from wardround.core.records import canonical, digest

@@ -7,8 +7,9 @@ import numpy as np
 from wardround.cases import media
 from wardround.cases.importer import Source
 from wardround.core.errors import InputError, suggestion
+from wardround.core.files.opening import open_table
 from wardround.core.files.row import Row, column_name
-from wardround.core.files.table import Table, open_table
+from wardround.core.files.table import Table
 from wardround.core.messages import Media
 
 COLUMNS = ("trace_file", "trace_hz", "trace_unit", "trace_channels")

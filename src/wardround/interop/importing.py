@@ -17,7 +17,7 @@ from wardround.core.episode import Episode, Note, Step
 from wardround.core.errors import InputError, listing
 from wardround.core.extras import needed
 from wardround.core.files import documents
-from wardround.core.files.table import checked_head
+from wardround.core.files.opening import checked_head
 from wardround.core.files.text import checksum, find_encoding
 from wardround.core.records import Json, digest, now
 from wardround.core.run import IMPORTED, Grading, Run, RunPlan

@@ -12,8 +12,9 @@ import msgspec
 from wardround.core.contracts import Attempt, Model, Provider, Workload
 from wardround.core.errors import CallFailed, InputError, counted, listing
 from wardround.core.files.export import unguarded
+from wardround.core.files.opening import open_table
 from wardround.core.files.row import Row, ShownNumber, column_name
-from wardround.core.files.table import Table, open_table
+from wardround.core.files.table import Table
 from wardround.core.files.text import checksum
 from wardround.core.messages import Message, Reply, Tool, Usage
 from wardround.core.objections import Objection

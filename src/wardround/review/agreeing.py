@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 
 from wardround.core.errors import InputError, listing
+from wardround.core.files.opening import open_table
 from wardround.core.files.row import Row
-from wardround.core.files.table import open_table
 from wardround.review.pages import HARMS
 from wardround.review.settling import is_a_number, plain
 from wardround.stats import agreement as coefficients

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from wardround.core.case import Case
 from wardround.core.errors import InputError, suggestion
 from wardround.core.extras import needed
-from wardround.core.files.table import table_with
+from wardround.core.files.opening import table_with
 from wardround.core.records import now
 from wardround.core.run import Run
 from wardround.core.system import System

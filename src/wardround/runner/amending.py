@@ -7,8 +7,8 @@ from pathlib import Path
 from wardround.cases.columns import harm_in, points_in, tags_in
 from wardround.cases.read_options import ReadOptions
 from wardround.core.errors import InputError
+from wardround.core.files.opening import table_with
 from wardround.core.files.row import Row
-from wardround.core.files.table import table_with
 from wardround.core.records import now
 from wardround.grading.keys.key import AnswerKey
 from wardround.grading.open.key import CriteriaKey

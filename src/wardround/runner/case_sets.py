@@ -19,8 +19,8 @@ from wardround.core.case import ERASED, Case, CaseSet, Kind, Question
 from wardround.core.errors import InputError, listing, suggestion
 from wardround.core.files.export import Cells, unguarded, write_sheet, writing
 from wardround.core.files.hub import data_file
+from wardround.core.files.opening import table_with
 from wardround.core.files.sendable import sendable
-from wardround.core.files.table import table_with
 from wardround.core.messages import Media
 from wardround.grading.keys.wording import words
 from wardround.rollout.single_turn import prompt_text

@@ -8,8 +8,8 @@ from pathlib import Path
 from wardround.cases.columns import UNNAMED_RATER, credit_in
 from wardround.core.errors import InputError
 from wardround.core.files.export import Cells, unguarded, write_sheet
+from wardround.core.files.opening import table_with
 from wardround.core.files.row import Row
-from wardround.core.files.table import table_with
 from wardround.core.judging import Panel
 from wardround.core.run import Run
 from wardround.grading.open.item import Item

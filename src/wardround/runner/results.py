@@ -10,7 +10,7 @@ import msgspec
 from wardround.core.credentials import without_keys
 from wardround.core.errors import InputError, listing, suggestion
 from wardround.core.files.export import Cells, as_frame, write_sheet
-from wardround.core.files.table import open_table
+from wardround.core.files.opening import open_table
 from wardround.core.messages import Media, Message, MessageRole, Reply, ToolCall
 from wardround.core.records import Json
 from wardround.grading.verdict import Verdict

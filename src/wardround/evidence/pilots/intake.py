@@ -15,8 +15,8 @@ from msgspec.structs import replace
 
 from wardround.cases.identifiers import plain_id
 from wardround.core.errors import InputError, counted, listing, suggestion
+from wardround.core.files.opening import table_with
 from wardround.core.files.row import Row, column_name
-from wardround.core.files.table import table_with
 from wardround.core.records import digest, now
 from wardround.evidence.pilots import events
 from wardround.evidence.pilots.events import COLUMNS, PilotEvent, Revision

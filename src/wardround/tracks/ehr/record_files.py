@@ -11,7 +11,7 @@ import msgspec
 
 from wardround.core.errors import InputError, listing, suggestion
 from wardround.core.files.export import writing
-from wardround.core.files.table import open_table
+from wardround.core.files.opening import open_table
 from wardround.core.places import Place, Places, is_address, listed
 from wardround.core.records import Json
 from wardround.runner.checks import check_seed

@@ -10,8 +10,9 @@ from wardround.cases.identifiers import plain_id
 from wardround.cases.importer import Source
 from wardround.core.errors import InputError, counted, listing, suggestion
 from wardround.core.files.cells import Coded
+from wardround.core.files.opening import open_table
 from wardround.core.files.row import column_name
-from wardround.core.files.table import Table, open_table
+from wardround.core.files.table import Table
 from wardround.stats.bounds import Floats, Integers
 from wardround.tracks.risk import sheets
 from wardround.tracks.risk.options import OutcomeOptions

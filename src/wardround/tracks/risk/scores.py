@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from wardround.cases.packed import Pack, PackedEntries, Series
 from wardround.cases.read_options import ReadOptions
 from wardround.core.errors import InputError, counted, listing, suggestion
+from wardround.core.files.opening import open_table
 from wardround.core.files.row import column_name
-from wardround.core.files.table import Table, open_table
+from wardround.core.files.table import Table
 from wardround.core.files.text import checksum
 from wardround.core.objections import Objection
 from wardround.core.records import Json

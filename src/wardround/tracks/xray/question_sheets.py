@@ -13,8 +13,9 @@ from wardround.cases.traces import number_in
 from wardround.core.errors import InputError
 from wardround.core.files import pictures
 from wardround.core.files.export import write_sheet, writing
+from wardround.core.files.opening import open_table
 from wardround.core.files.row import Row
-from wardround.core.files.table import Table, open_table
+from wardround.core.files.table import Table
 from wardround.core.media.image_facts import combined
 from wardround.core.records import derive_seed, digest
 from wardround.tracks.xray import questions

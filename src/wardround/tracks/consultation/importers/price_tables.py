@@ -13,8 +13,9 @@ import msgspec
 from msgspec import Meta, field
 
 from wardround.core.errors import InputError
+from wardround.core.files.opening import open_table
 from wardround.core.files.row import Row
-from wardround.core.files.table import Table, open_table
+from wardround.core.files.table import Table
 from wardround.core.files.yaml_file import read_yaml
 from wardround.core.records import Record
 from wardround.tracks.consultation.env.orders import orders_in

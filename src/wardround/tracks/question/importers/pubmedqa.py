@@ -8,8 +8,9 @@ from wardround.cases.releases import Release
 from wardround.core import jobs
 from wardround.core.case import Preset, Question
 from wardround.core.errors import InputError
+from wardround.core.files.opening import open_table
 from wardround.core.files.row import Row
-from wardround.core.files.table import Table, open_table
+from wardround.core.files.table import Table
 from wardround.grading.keys.key import ChoiceKey
 
 _TEST_LABELS = "test_ground_truth.json"

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from wardround.cases.columns import draft
 from wardround.cases.importer import Draft, Importer, Source, table_of
 from wardround.core.case import Preset, Question
+from wardround.core.files.opening import table_with
 from wardround.core.files.row import Row
-from wardround.core.files.table import Table, table_with
+from wardround.core.files.table import Table
 from wardround.grading.keys.key import DECLINING, Criterion
 from wardround.tracks.rubric.keys import RubricKey
 

@@ -11,8 +11,9 @@ from wardround.core import jobs
 from wardround.core.case import Preset, Question
 from wardround.core.errors import InputError
 from wardround.core.files.documents import json_value
+from wardround.core.files.opening import table_with
 from wardround.core.files.row import Row
-from wardround.core.files.table import Table, table_with
+from wardround.core.files.table import Table
 from wardround.core.files.text import find_encoding
 from wardround.tracks.rubric.plans import Action, PlanKey
 
