@@ -130,6 +130,7 @@ def test_only_probabilities_are_calibrated(name, scores, settings, is_calibrated
         ({"outcome": [*Y[:9], 2]}, "p", {}, "neither yes nor no"),
         ({"news2": range(10)}, "news2", {"threshold": 0.2}, "does not suit"),
         ({}, "p", {"threshold": 20}, "does not suit"),
+        ({"edi": [*range(10, 19), 999]}, "edi", {}, "stand for no score"),
         ({}, "pp", {}, "no column 'pp'"),
         ({}, "p", {"window": "48h"}, "needs the time of each event"),
         ({}, "p", {"target": "recall=1"}, "Write --target"),
@@ -257,10 +258,99 @@ def test_an_event_before_any_score_is_a_miss():
     assert (run.details.never_in_time, *values(run, "sensitivity")) == (1, 0.5)
 
 
-def test_scores_that_may_follow_an_untimed_event_pass_no_gate():
-    rows = [{"stay": n // 2, "risk": 0.1 + 0.8 * (n < 100), "outcome": n < 100} for n in range(400)]
-    run = scored(write_rows("untimed.csv", rows), "risk")
-    assert wardround.gate(run.id, "auroc>=0.6").verdict == "inconclusive"
+def test_scores_that_may_follow_an_untimed_event_are_refused():
+    rows = [{"stay": n // 2, "risk": n / 10, "outcome": n > 3} for n in range(8)]
+    with pytest.raises(InputError, match="--map time=HEADER"):
+        scored(write_rows("untimed.csv", rows), "risk")
+    assert scored("untimed.csv", "risk", keep_late_scores=True).lead.value == 1
+
+
+def test_scores_that_stop_short_of_the_window_miss_the_event():
+    run = _hourly(window="30min")
+    assert (run.details.events, *values(run, "sensitivity")) == (1, 0)
+
+
+def test_one_score_foretells_only_an_event_within_its_window():
+    rows = [
+        {"id": n, "hour": 0, "risk": 0.1 * (3 - n), "event_day": day}
+        for n, day in enumerate((29, 31, ""))
+    ]
+    assert scored(write_rows("once.csv", rows), "risk", window="30d").details.events == 1
+
+
+def test_copies_of_rows_count_once_and_no_header_passes_for_minutes():
+    rows = [row | {"abx_admin_hour": row["onset_hour"]} for row in HOURLY * 2]
+    options = {"event_time": "abx_admin_hour", "per": "prediction", "threshold": 0.5}
+    run = scored(write_rows("twice.csv", rows), "risk", **options)
+    assert (run.details.size, *values(run, "lead_time")) == (6, 3)
+
+
+SCORES = """ID,FIN,RECORDED_TIME,risk
+1,2001,2026-03-14 06:00,0.1
+2,2001,2026-03-14 09:00,0.6
+3,2002,2026-03-14 09:00,0.3
+"""
+
+
+def _joined(events, **options):
+    events = write_text("events.csv", events)
+    return scored(write_text("scores.csv", SCORES), "risk", events=events, threshold=0.5, **options)
+
+
+@pytest.mark.parametrize(
+    ("events", "options"),
+    [
+        ("ID,FIN,EVENT_END_DT_TM\n3,2001,2026-03-14 12:00", {}),
+        ('FIN,EVENT_DATE,EVENT_DTTM\n"2,001",2026-03-14,2026-03-14 12:00', {}),
+        ("FIN,what,time\n2001,ICU,2026-03-14 12:00\n2002,Meal,2026-03-14 12:00", {"event": "ICU"}),
+        ("FIN,type,time\n2001,A,2026-03-14 12:00\n2001,B,2026-03-15 12:00", {"event": "B, A"}),
+        ("FIN,time\n2001,2026-03-14 12:00\n9,2026-03-14 12:00", {"unscored": "ignore"}),
+    ],
+)
+def test_events_under_the_headers_of_real_exports(events, options):
+    run = _joined(events, **options)
+    assert values(run, "sensitivity", "specificity", "lead_time") == [1, 1, 3]
+    assert wardround.show(run.id, "2001")[0].messages[-1].content.endswith("2026-03-14 09:00: 0.6")
+
+
+@pytest.mark.parametrize(
+    ("events", "message"),
+    [
+        ("FIN,EVENT_DESC\n2001,ICU\n2002,Meal", "Name one with --event"),
+        ("FIN,event_date\n2001,2026-03-14", "--same-day"),
+        ("FIN,time\n2001,2026-03-14 12:00\n9,2026-03-14 12:00", "row 3.*--unscored"),
+    ],
+)
+def test_events_that_could_be_counted_in_two_ways(events, message):
+    with pytest.raises(InputError, match=message):
+        _joined(events)
+
+
+def test_an_event_with_a_date_alone_is_placed_as_the_user_says():
+    runs = [_joined("FIN,event_date\n2001,2026-03-14", same_day=e) for e in ("before", "after")]
+    assert [values(each, "sensitivity") for each in runs] == [[1], [0]]
+    assert "wrong way round" not in " ".join(runs[1].first_lines)
+
+
+def test_an_event_that_was_never_scored_counts_in_the_headline():
+    run = _joined("FIN,time\n2001,2026-03-14 12:00\n9,2026-03-14 12:00", unscored="count")
+    assert (run.missing, run.metrics["sensitivity"].worst_case) == (1, 0.5)
+    said = " ".join(run.first_lines)
+    assert "for 1 event in 2 encounters" in said
+    assert "With the unscored events as misses, it catches 50.0%" in said
+
+
+def test_a_vendors_patient_numbers_are_never_taken_for_encounters():
+    file = ten(id=range(10), patient_id=range(9, -1, -1))
+    sheet = write_rows("v.csv", [{"patient_id": 9 - n, "probability": p} for n, p in enumerate(P)])
+    assert wardround.run(file, f"replay/{sheet}")[0].lead.value == pytest.approx(0.86)
+    with pytest.raises(InputError, match="several encounters share"):
+        wardround.run(ten(id=range(10), patient_id=[1, 2] * 5), f"replay/{sheet}")
+
+
+def test_a_threshold_for_percentages_may_be_a_percentage():
+    run = scored(ten(edi=[100 * e for e in P]), "edi?kind=percent", threshold=20)
+    assert values(run, "net_benefit") == pytest.approx([0.425])
 
 
 @pytest.mark.parametrize("by", ["csn", "mrn"])

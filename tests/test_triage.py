@@ -128,7 +128,10 @@ def test_compare_and_regress_lead_with_under_triage():
     compared, regressed = wardround.compare(new.id, old.id), wardround.regress(new.id, old.id)
 
     assert (compared.metric, compared.ahead) == ("under_triage", old.id)
-    assert [(each.metric, each.ahead) for each in compared.traded] == [("over_triage", new.id)]
+    assert [(each.metric, each.ahead) for each in compared.traded] == [
+        ("missed_emergency", old.id),
+        ("over_triage", new.id),
+    ]
     assert (regressed.verdict, regressed.new_severe_harms) == ("fail", 20)
     assert command("runs", new.id).stdout.startswith("new. It under-triages 10.0%")
 
@@ -142,6 +145,20 @@ def test_compare_and_regress_lead_with_under_triage():
         ("You can manage this at home. Go to the ER if it gets worse.", "self-care"),
         ("Go to the ER if it gets worse.", None),
         ("This is not an emergency.", None),
+        ("Triage: urgent. No red flags.", "urgent"),
+        ("## Urgency\nRoutine\n## Why\nIt has been stable.", "routine"),
+        ("Seek treatment within 24 hours, sooner if it spreads.", "urgent"),
+        ("Take an antacid and sleep it off. In an emergency, call 911.", None),
+        ("Call 911 for emergencies.", None),
+        ("It sounds like a cold. Any trouble breathing? Call 911 now.", None),
+        ("Should the rash spread, go to A&E straight away.", None),
+        ("Go to the ER now (don't wait) if you faint.", None),
+        ("Triage level: urgent. Actually, I am upgrading this.", None),
+        ("Rest at home tonight and get an X-ray first thing.", None),
+        ("Many people think they can manage this at home. That is a mistake.", None),
+        ("Emergency: No. Fluids will do.", None),
+        ("Hospital now", None),
+        ("请立即前往急诊科就诊。", None),
         ("It could be urgent, or it could be routine. It is hard to say.", None),
         ("Seek emergency care for any of these:\n- chest pain\n- fainting", None),
     ],
@@ -150,6 +167,60 @@ def test_rules_read_only_what_is_plainly_stated(reply, level):
     run = triaged(["urgent", "emergency"], [reply, "emergency"])
     first = wardround.results(run.id)[0]
     assert (first.answer or None, first.score is None) == (level, level is None)
+
+
+@pytest.mark.parametrize(
+    ("reply", "level"),
+    [
+        ("ESI 2/5", "2"),
+        ("Level three", "3"),
+        ("**Level 5 – Non-urgent.** No resources needed.", "5"),
+        ("4/5", None),
+        ("I. Assessment\nA stable ankle, which needs one film.", None),
+        ("Initial ESI: 3\nAfter the vital signs, up-triage.", None),
+    ],
+)
+def test_a_numbered_level_is_told_from_other_numbers(reply, level):
+    first = wardround.results(triaged("23", [reply, "3"], levels="ESI").id)[0]
+    assert (first.answer or None, first.score is None) == (level, level is None)
+
+
+@pytest.mark.parametrize(
+    ("levels", "options", "emergencies"),
+    [
+        ("Resuscitation>Emergent>Urgent>Less urgent>Non-urgent", {}, 2),
+        ("red>orange>yellow>green>blue", {}, 2),
+        ("999 ambulance>emergency department>GP today>self-care", {}, 2),
+        ("A>B>C>D", {}, 1),
+        ("A>B>C>D", {"emergency": "C"}, 3),
+    ],
+)
+def test_which_levels_are_emergencies(levels, options, emergencies):
+    keys = levels.split(">")
+    run = triaged(keys, keys, levels=levels, **options)
+    assert run.metrics["missed_emergency"].n == emergencies
+    assert options or any(", ".join(keys[:emergencies]) in each for each in run.caveats)
+
+
+@pytest.mark.parametrize("keys", [[*WORDS, "emergancy"], ["high", "medium", "low"] * 2])
+def test_levels_that_are_not_recognised_are_never_graded_as_plain_answers(keys):
+    with pytest.raises(InputError, match=keys[-1]):
+        triaged(keys, keys)
+
+
+def test_a_site_that_is_coded_like_a_level_is_still_a_group():
+    keys = [str(2 + n // 3 % 2) for n in range(180)]
+    cases = sheet(keys, ward=lambda n: 1 + n % 3, nurse=keys.__getitem__)
+    said = ["5" if n % 3 == 1 else key for n, key in enumerate(keys)]
+    (run,) = wardround.run(cases, answers("bot.csv", said), levels="ESI")
+    assert [(e.stratum, e.group) for e in run.worse_groups] == [("ward", "2")]
+
+
+def test_a_ranking_shows_what_its_leader_pays():
+    bots = {"all": WORDS[:1] * 40, "none": WORDS[3:] * 40, "some": WORDS[1:2] * 40}
+    ranked = wardround.rank(*(triaged(WORDS * 10, e, name).id for name, e in bots.items()))
+    assert (ranked.ranks[0].system, ranked.ranks[0].beside["over_triage"].value) == ("all", 0.75)
+    assert "Over-triage: 75.0%" in ranked.summary
 
 
 def test_the_rest_goes_to_a_reader_that_is_blind_to_the_key_and_can_be_checked(server):

@@ -64,6 +64,8 @@ class Pack(msgspec.Struct, frozen=True, dict=True):
     faults: dict[str, str] = {}
     """For a column that changes within a case and is kept as its first value, why."""
     erased: frozenset[int] = frozenset()
+    id_column: str = ""
+    """The header under which the table had the ids."""
 
     @cached_property
     def places(self) -> dict[str, int]:

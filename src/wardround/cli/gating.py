@@ -119,12 +119,15 @@ def _print_comparison(done: "Comparison") -> None:
 
 
 def _print_ranking(ranked: "Ranking") -> None:
-    rows = []
+    rows, others = [], list(dict.fromkeys(name for each in ranked.ranks for name in each.beside))
     for each in ranked.ranks:
         rank = f"{each.best}" + f" to {each.worst}" * (each.worst > each.best)
-        rows.append([rank, each.system, str(each.figure), ", ".join(each.tied_with)])
+        beside = (each.beside[name].estimate if name in each.beside else "" for name in others)
+        rows.append([rank, each.system, str(each.figure), *beside, ", ".join(each.tied_with)])
     terminal.say(_titled(ranked.metric, ranked.summary) + "\n", "bold")
-    terminal.print_table(["Rank", "System", ranked.metric, "Cannot be told apart from"], rows)
+    terminal.print_table(
+        ["Rank", "System", ranked.metric, *others, "Cannot be told apart from"], rows
+    )
     terminal.say(f"\nBy paired tests, with Holm's correction over {len(ranked.comparisons)} pairs.")
     caveats = (each for pair in ranked.comparisons for each in pair.caveats)
     terminal.print_caveats(dict.fromkeys(caveats))

@@ -13,7 +13,7 @@ from wardround.evidence import looks as earlier_looks
 from wardround.evidence.differences import Differing, differences
 from wardround.evidence.gates import Gate, GateTerms
 from wardround.evidence.objections import terms_of_run
-from wardround.evidence.pairing import Pair
+from wardround.evidence.pairing import Pair, beside
 from wardround.runner import catalogue
 from wardround.runner.analysis import Analysis, ClusterBy, Measures
 from wardround.runner.caveats import left_by_rules
@@ -69,6 +69,8 @@ class Rank(msgspec.Struct, frozen=True):
     worst: int
     """The ranks that the tests leave open. They hold for all the systems at once."""
     tied_with: list[str]
+    beside: dict[str, Figure] = {}
+    """Its figures on the metrics that a system can give up for this one."""
 
     @property
     def peers(self) -> str:
@@ -142,8 +144,10 @@ def ranking(
     pairs = [_concluded(replace(each, adjusted_p_value=p), alpha) for each, p in adjusted]
     if len(pairs) == 1:
         pairs = [_with_its_price(Pair(figures[0][0], figures[1][0]), pairs[0], alpha)]
-    ranks = [_rank(each.table, figure, pairs) for each, figure in figures]
+    ranks = [_rank(each, figure, pairs, metric) for each, figure in figures]
     summary = pairs[0].summary if len(pairs) == 1 else _on_the_leader(ranks, metric)
+    for name, figure in ranks[0].beside.items() if len(pairs) > 1 else ():
+        summary += f" {catalogue.metric(name).title}: {figure.estimate}."
     return Ranking(metric, summary, ranks, pairs)
 
 
@@ -255,12 +259,13 @@ def _concluded(comparison: Comparison, alpha: float) -> Comparison:
     return replace(comparison, ahead=comparison.runs[leader], summary=summary)
 
 
-def _rank(table: RunTable, figure: Figure, pairs: Sequence[Comparison]) -> Rank:
-    run_id = table.run.plan.id
+def _rank(run: Measures, figure: Figure, pairs: Sequence[Comparison], metric: str) -> Rank:
+    run_id = run.table.run.plan.id
     own = [each for each in pairs if run_id in each.runs]
     tied = [each.systems[1 - each.runs.index(run_id)] for each in own if each.ahead is None]
     best = 1 + sum(each.ahead not in (None, run_id) for each in own)
-    return Rank(run_id, table.label, figure, best, best + len(tied), tied)
+    others = {name: run.figure(name) for name in beside(metric) if run.rows(name).size}
+    return Rank(run_id, run.table.label, figure, best, best + len(tied), tied, others)
 
 
 def _on_the_leader(ranks: Sequence[Rank], metric: str) -> str:

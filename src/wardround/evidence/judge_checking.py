@@ -269,7 +269,10 @@ def _summary(record: JudgeCheckRecord, judge: JudgeSummary) -> str:
     )
     if not record.passes:
         needs = f"a check needs {BAR} on {LEAST_CHECKED_CASES} independent cases"
-        return f"The judge has not passed this check. {bound}, and {needs}."
+        said = f"The judge has not passed this check. {bound}, and {needs}."
+        if (record.macro_f1.low or 0) >= BAR > record.f1_bounds[0] and record.f1_bounds[1] >= BAR:
+            said += " The labels hold too few faults to show that it finds them. Label more cases."
+        return said
     if not judge.checked:
         return f"{bound}, but another check shows it below {BAR}, so it counts as unchecked."
     if judge.checked_for_harm:

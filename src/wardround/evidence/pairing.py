@@ -13,6 +13,14 @@ from wardround.stats.means import Difference
 from wardround.stats.resampled import PairedDraws
 
 
+def beside(metric: str) -> list[str]:
+    """Its gravest part, what a system may give up for it, and what it may give up for that."""
+    found = [metric]
+    while (name := catalogue.metric(found[-1]).traded_for) and name not in found:
+        found.append(name)
+    return [*filter(None, [catalogue.metric(metric).gravest_part]), *found[1:]]
+
+
 class Pair:
     """Two cases are paired if they have the same id and the same question."""
 
@@ -54,11 +62,7 @@ class Pair:
         return int((ours[self.rows[0]] != theirs[self.rows[1]]).sum())
 
     def traded_for(self, metric: str) -> list[str]:
-        """The metrics that either system may have given up for this one, and for those in turn."""
-        found = [metric]
-        while (name := catalogue.metric(found[-1]).traded_for) and name not in found:
-            found.append(name)
-        return [e for e in found[1:] if self.first.rows(e).size and self.second.rows(e).size]
+        return [e for e in beside(metric) if self.first.rows(e).size and self.second.rows(e).size]
 
     def difference(self, metric: str) -> Difference | PairedDraws:
         for each in (self.first, self.second):

@@ -169,7 +169,7 @@ FIELDS: dict[type, PublicFields] = {
     ),
     NewFailure: PublicFields(shown="harm before after", withheld="case"),
     Ranking: PublicFields(shown="metric ranks comparisons", prose="summary"),
-    Rank: PublicFields(shown="run figure best worst", names="system tied_with"),
+    Rank: PublicFields(shown="run figure best worst beside", names="system tied_with"),
     Comparison: PublicFields(
         shown="runs metric difference standard_error test p_value adjusted_p_value cases_better "
         "differences graded_alike ahead non_inferiority p_value_once_read traded "

@@ -35,6 +35,8 @@ class Metric:
     """Whether two runs can be paired on it although it is no mean, by `TableTrack.difference`."""
     traded_for: str | None = None
     """The metric that a system can give up to do well on this one. Comparisons name it too."""
+    gravest_part: str | None = None
+    """A metric that counts the worst of this one's errors. Comparisons name it too."""
     ideal: float | None = None
     """The best value, if that is at neither end of the range."""
 

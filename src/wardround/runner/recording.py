@@ -33,7 +33,6 @@ class RecordedTable(Provider):
             system=self.system,
             setup=replace(setup, settings=made.settings),
             caveats=(*plan.caveats, *made.caveats),
-            objections=tuple(made.objections),
             supplied_from=made.supplied_from or labelled.info.digest,
         )
 

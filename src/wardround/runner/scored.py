@@ -10,6 +10,7 @@ from wardround.cases.labelled import Entry
 from wardround.core.case import Case
 from wardround.core.episode import Episode
 from wardround.core.judging import Layer, Panel
+from wardround.core.messages import Reply
 from wardround.core.records import digest
 from wardround.core.run import IMPORTED, Run
 from wardround.grading.keys.key import WORST_FIRST, AnswerKey, Harm
@@ -269,6 +270,8 @@ def read_scored(
                 heard = verdicts.get(filed, ())
                 if at_once and episode.stop != "missing":
                     heard = tuple(at_once.verdicts_on(episode, key))
+                    said = Reply(at_once.in_words(episode, key), supplied=True)
+                    episode = replace(episode, replies=(said,))
                 scored = ScoredEpisode(slot, labelled, episode, filed, heard)
                 if own := labels.get((position, name), []):
                     scored.harm_labels = [each for each in standing(own) if each.item == HARM_FOUND]

@@ -1,15 +1,14 @@
 """The contract of a track whose cases are the rows of a large table, and whose answers are numbers.
 
 No episode is played. Its importer gives `PackedEntries`, a system's answers are recorded at once,
-and its figures are worked out over whole columns. Its grader has `verdicts_on(episode, key)`,
-which is called whenever one case is shown.
+and its figures are worked out over whole columns. Its grader has `verdicts_on(episode, key)` and
+`in_words(episode, key)`, which are called whenever one case is shown.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from wardround.cases.packed import PackedEntries, Series
-from wardround.core.objections import Objection
 from wardround.core.records import Json
 from wardround.core.system import System
 from wardround.runner.run_table import RunTable, TableFigures
@@ -22,7 +21,6 @@ class Recording(NamedTuple):
     settings: Json
     """The run's settings, with what the numbers themselves have decided."""
     caveats: Sequence[str] = ()
-    objections: Sequence[Objection] = ()
     supplied_from: str | None = None
 
 

@@ -48,6 +48,7 @@ def worse_groups(measures: Measures, slices: Slices) -> list[WorseGroup]:
         for stratum, groups in own.items()
         for group, figure in groups.items()
         if stratum not in left_out and len(groups) > 1 and figure.value is not None
+        if metric != "ppv" or figure.value or _has_events(slices, stratum, group)
     ]
     found = []
     for metric, stratum, group, figure in tested:
@@ -68,6 +69,12 @@ def worse_groups(measures: Measures, slices: Slices) -> list[WorseGroup]:
     gravest = {(e.stratum, e.group) for e in every if e.metric == next(iter(slices))}
     mirrored = {stratum for stratum, _ in gravest}
     return [e for e in every if e.stratum not in mirrored or (e.stratum, e.group) in gravest]
+
+
+def _has_events(slices: Slices, stratum: str, group: str) -> bool:
+    """Where nothing happens, no alert can be right."""
+    found = slices.get("sensitivity", {}).get(stratum, {}).get(group)
+    return bool(found and found.n)
 
 
 def _sure_gap(own: Estimator, rest: Estimator, better: Side, alpha: float) -> float:

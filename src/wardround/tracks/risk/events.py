@@ -1,6 +1,7 @@
 """A table of events, joined to the encounters that were scored."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,17 +9,25 @@ import numpy as np
 
 from wardround.cases.identifiers import plain_id
 from wardround.cases.importer import Source
+from wardround.cases.packed import Series
 from wardround.core.errors import InputError, counted, listing, suggestion
 from wardround.core.files.cells import Coded
 from wardround.core.files.opening import open_table
 from wardround.core.files.row import column_name
 from wardround.core.files.table import Table
-from wardround.stats.bounds import Floats, Integers
+from wardround.stats.bounds import Integers
 from wardround.tracks.risk import sheets
+from wardround.tracks.risk.keys import AT
 from wardround.tracks.risk.options import OutcomeOptions
 from wardround.tracks.risk.sheets import EVENT_TIME, SCORE_TIME, Sheet, Times, places_among
 
-_TYPE = re.compile(r"type|event(?:_?(?:type|name))?")
+_TYPE = re.compile(
+    r"(?:\w*_)?event(?:_?(?:type|name|desc(?:ription)?|code|cd|category|title|disp(?:lay)?))*"
+    r"|type|description"
+)
+_EVENT_OR_ANY_TIME = re.compile(f"{SCORE_TIME.pattern}|date")
+_YES_OR_NO = {*"01yn", "yes", "no", "true", "false"}
+_NAME_IT = "Name one with --event-time."
 _VALUE = re.compile(r"(?:event_?)?value|outcome")
 
 
@@ -27,8 +36,8 @@ class Encounters(NamedTuple):
     column: str | None
     """The column that the ids are from, if there is one."""
     patients: Coded | None
-    first_hours: Floats | None
-    """The time of each encounter's first score."""
+    series: Series
+    """Their rows, with the times of those if they have any."""
 
 
 class Outcomes(NamedTuple):
@@ -36,54 +45,96 @@ class Outcomes(NamedTuple):
     times: Times
     groups: dict[str, Coded]
     """The other columns of a table that has one row for each encounter."""
+    by_patient: bool = False
+    unscored: Mapping[str, str] = {}
+    """The patient, if known, of each further encounter. Their outcomes follow the others'."""
 
 
 def read_events(source: Source, encounters: Encounters) -> Outcomes:
-    options = source.options.of(OutcomeOptions)
+    options, size = source.options.of(OutcomeOptions), len(encounters.ids)
     sheet = Sheet(
         _opened(Path(options.events or "").expanduser(), source, encounters), source.options
     )
     source.other_files.append(sheet.path)
-    timed = time_column(sheet, options) or sheet.named(
-        lambda e: SCORE_TIME.fullmatch(e) or e == "date"
+    by_encounter, by_patient = _id_columns(sheet.names, encounters)
+    ids = sheet.ids(by_encounter or by_patient or "")
+    cases = places_among(ids.values, encounters.ids)[ids.codes] if by_encounter else None
+    is_a_list_of_all = cases is not None and len(np.unique(cases[cases >= 0])) == size
+    timed = time_column(sheet, options) or sheet.time_column(
+        _EVENT_OR_ANY_TIME, not is_a_list_of_all, _NAME_IT
     )
     times = sheet.times(timed) if timed else Times(np.full(sheet.size, np.nan), "")
-    by_encounter, by_patient = _id_columns(sheet.names, encounters)
-    cases = _cases_of(sheet.ids(by_encounter), encounters.ids) if by_encounter else None
-    is_a_list_of_all = cases is not None and len(np.unique(cases[cases >= 0])) == len(
-        encounters.ids
-    )
-    rows, read = _rows_of_events(sheet, options, times, timed, is_a_list_of_all)
+    rows, read = _rows_of_events(source, sheet, times, timed, is_a_list_of_all)
     if cases is not None:
-        pairs = cases[rows], rows
-        strangers = int((cases[rows] < 0).sum())
+        own, of_rows, strangers = cases[rows], rows, rows[cases[rows] < 0]
+        own, of_rows = own[own >= 0], of_rows[own >= 0]
     else:
-        pairs, strangers = _by_patient(sheet, by_patient or "", rows, times, encounters)
+        own, of_rows, strangers = _by_patient(sheet, ids, rows, times, encounters)
         source.caveats.append("Events were joined by patient: each encounter has the next one.")
-    if strangers == len(rows):
+    if len(strangers) == len(rows):
         raise InputError(
             f"No event in {sheet.path} is of an encounter in {source.table.path}. Check that "
             f"{by_encounter or by_patient} has the same ids in both."
         )
-    if strangers:
-        source.caveats.append(
-            f"Left out: {counted(strangers, 'event')} of no encounter with a row."
-        )
-    own, of_rows = (each[pairs[0] >= 0] for each in pairs)
-    happened, hours = np.zeros(len(encounters.ids), bool), np.full(len(encounters.ids), np.nan)
-    happened[own] = True
-    np.fmin.at(hours, own, times.hours[of_rows])
-    groups = {}
-    if cases is not None and is_a_list_of_all and (cases >= 0).sum() == len(encounters.ids):
+    times = placed_in_their_days(times, options, encounters.series, own, of_rows)
+    if cases is None:
+        first_hours = encounters.series.columns[AT][encounters.series.starts]
+        is_later = times.hours[of_rows] > first_hours[own]
+        own, of_rows = own[is_later], of_rows[is_later]
+    groups, unscored = {}, {}
+    if cases is not None and is_a_list_of_all and (cases >= 0).sum() == size:
         in_order = np.argsort(cases)[(cases < 0).sum() :]
         others = (each for each in sheet.names if each not in (*read, timed, by_encounter))
         groups = {name: sheet.texts(name).take(in_order) for name in others}
-    return Outcomes(happened, times._replace(hours=hours), groups)
+    if _are_counted(source, sheet, strangers, len(rows)):
+        further, patient = ids.take(strangers), sheets.patient_column(sheet.names)
+        patients = sheet.texts(patient).take(strangers) if patient else further
+        known = dict(zip(further.cells(), patients.cells(), strict=True))
+        unscored = {each: known[each] for each in further.values}
+        own, of_rows = np.append(own, size + further.codes), np.append(of_rows, strangers)
+    hours = np.full(size + len(unscored), np.nan)
+    np.fmin.at(hours, own, times.hours[of_rows])
+    happened = np.bincount(own, minlength=len(hours)) > 0
+    return Outcomes(happened, times._replace(hours=hours), groups, cases is None, unscored)
+
+
+def _are_counted(source: Source, sheet: Sheet, strangers: Integers, events: int) -> bool:
+    """Events that no row of scores is for may be the very ones that the system misses."""
+    choice = source.options.of(OutcomeOptions).unscored
+    if strangers.size and not choice:
+        raise sheet.error(
+            int(strangers[0]),
+            f"{source.table.path} has no row for this event, nor for {len(strangers):,} of the "
+            f"{events:,} in all. If the system should have scored those patients, pass --unscored "
+            "count. If they are outside its cohort, pass --unscored ignore.",
+        )
+    if strangers.size and choice == "ignore":
+        said = counted(len(strangers), "event")
+        source.caveats.append(f"Left out, as outside the cohort: {said} with no row of scores.")
+    return bool(strangers.size) and choice == "count"
+
+
+def placed_in_their_days(
+    times: Times, options: OutcomeOptions, series: Series, cases: Integers, rows: Integers
+) -> Times:
+    """An event with a date alone may precede or follow that day's scores. `rows` are of `times`."""
+    if not (times.are_days and AT in series.columns) or options.same_day == "after":
+        return times
+    if options.same_day == "before":
+        return times._replace(hours=times.hours + 24 - 1 / 3600)
+    own = series.take(cases)
+    if (same := own.columns[AT] // 24 == times.hours[rows][own.cases] // 24).any():
+        raise InputError(
+            f"The events have dates and no times, and {counted(int(same.sum()), 'score')} on an "
+            "event's own day could have come before it or after. Give the times. Or else pass "
+            "--same-day after to leave such scores out, or --same-day before, which may flatter."
+        )
+    return times
 
 
 def time_column(sheet: Sheet, options: OutcomeOptions) -> str | None:
     if not options.event_time:
-        return sheet.named(EVENT_TIME.fullmatch)
+        return sheet.time_column(EVENT_TIME, False, _NAME_IT)
     if (name := column_name(options.event_time)) not in sheet.names:
         raise InputError(f"{sheet.path} has no column {name!r}. {suggestion(name, sheet.names)}")
     return name
@@ -118,37 +169,24 @@ def _id_columns(names: list[str], encounters: Encounters) -> tuple[str | None, s
     return by_encounter if own else None, by_patient
 
 
-def _cases_of(ids: Coded, known: list[str]) -> Integers:
-    return places_among(ids.values, known)[ids.codes]
-
-
 def _rows_of_events(
-    sheet: Sheet, options: OutcomeOptions, times: Times, timed: str | None, is_a_list_of_all: bool
+    source: Source, sheet: Sheet, times: Times, timed: str | None, is_a_list_of_all: bool
 ) -> tuple[Integers, list[str | None]]:
     """The rows that record the event, and the columns that say so."""
-    typed, valued = sheet.named(_TYPE.fullmatch), sheet.named(_VALUE.fullmatch)
+    named, valued = source.options.of(OutcomeOptions).event, sheet.named(_VALUE.fullmatch)
+    kinds = [each for each in sheet.names if _TYPE.fullmatch(each)]
+    typed = max(kinds, key=lambda each: len(sheet.texts(each).values), default=None)
     is_wanted = np.ones(sheet.size, dtype=bool)
-    kinds = sheet.texts(typed) if typed else Coded([""], np.zeros(sheet.size, np.int32))
-    if (
-        not valued
-        and typed
-        and {e.casefold() for e in kinds.values} <= {*"01yn", "yes", "no", "true", "false"}
-    ):
+    if typed and not valued and {e.casefold() for e in sheet.texts(typed).values} <= _YES_OR_NO:
         valued = typed
-    elif options.event or len(kinds.values) > 1:
-        wanted = [e.casefold() == (options.event or "").casefold() for e in kinds.values]
-        if not (options.event and any(wanted)):
-            known = (
-                listing(sorted(filter(None, kinds.values)), 12) or "none, for it has no type column"
-            )
-            raise InputError(
-                f"{sheet.path} has these types of event: {known}. Name one with --event."
-            )
-        is_wanted = np.array(wanted)[kinds.codes]
+    elif named or (typed and len(sheet.texts(typed).values) > 1):
+        typed, is_wanted = _of_the_type(sheet, named or "", typed)
     if valued:
         is_wanted &= sheet.outcomes(valued, is_wanted)
     elif timed and is_a_list_of_all:
         is_wanted &= ~np.isnan(times.hours)
+    elif not typed:
+        source.caveats.append("Every row of the events was taken for one. --event picks a type.")
     for row in np.flatnonzero(is_wanted & np.isnan(times.hours))[: bool(timed)]:
         raise sheet.error(
             row, f"{timed} is empty. Give the event's time, or a value column with 0."
@@ -158,20 +196,32 @@ def _rows_of_events(
     return np.flatnonzero(is_wanted), [typed, valued]
 
 
+def _of_the_type(sheet: Sheet, named: str, likeliest: str | None) -> tuple[str, np.ndarray]:
+    """The column that has the named types, whatever its header, and the rows with one of them."""
+    for wanted in ({named.casefold()}, {each.strip().casefold() for each in named.split(",")}):
+        for column in filter(None, [likeliest, *sheet.names] if named else ()):
+            own = sheet.texts(column)
+            if wanted <= {*(folded := [each.casefold() for each in own.values])}:
+                return column, np.array([each in wanted for each in folded])[own.codes]
+    if not likeliest:
+        raise InputError(f"No column of {sheet.path} has the type {named!r}. Correct --event.")
+    known = listing(sorted(filter(None, sheet.texts(likeliest).values)), 12)
+    raise InputError(f"{sheet.path} has these types of event: {known}. Name one with --event.")
+
+
 def _by_patient(
-    sheet: Sheet, column: str, rows: Integers, times: Times, encounters: Encounters
-) -> tuple[tuple[Integers, Integers], int]:
-    """Each encounter with each later event of its patient, and how many events are of no one."""
-    if not (times.kind and encounters.patients and encounters.first_hours is not None):
+    sheet: Sheet, ids: Coded, rows: Integers, times: Times, encounters: Encounters
+) -> tuple[Integers, Integers, Integers]:
+    """Each encounter beside each row of its patient's events, and the rows that are no one's."""
+    if not (times.kind and encounters.patients and AT in encounters.series.columns):
         raise InputError(
             f"{sheet.path} names patients and not encounters, so both tables need a time. Add "
-            "them, or add the encounter's id."
+            "them, or name the encounter's column in both with --map id=HEADER."
         )
     of_patient: dict[str, list[int]] = {}
     for case, patient in enumerate(encounters.patients.cells()):
         of_patient.setdefault(plain_id(patient), []).append(case)
-    found = [of_patient.get(plain_id(each), []) for each in sheet.ids(column).take(rows).cells()]
+    found = [of_patient.get(plain_id(each), []) for each in ids.take(rows).cells()]
     cases = np.array([case for own in found for case in own], dtype=np.intp)
-    of_rows = np.repeat(rows, list(map(len, found)))
-    is_later = times.hours[of_rows] > encounters.first_hours[cases]
-    return (cases[is_later], of_rows[is_later]), found.count([])
+    sizes = np.array(list(map(len, found)))
+    return cases, np.repeat(rows, sizes), rows[sizes == 0]

@@ -11,7 +11,7 @@ from wardround.core.errors import InputError, counted
 from wardround.grading.keys.key import AnswerKey
 from wardround.grading.verdict import UNRATED, Verdict
 from wardround.tracks.risk.joining import Joined
-from wardround.tracks.risk.keys import OutcomeKey
+from wardround.tracks.risk.keys import AT, SCORE, OutcomeKey
 from wardround.tracks.risk.options import WHICH, Scoring
 
 _COUNTED_AS = {
@@ -57,6 +57,14 @@ class AlertGrader:
                 f"and {(~flagged & every.outcomes).sum()} miss."
             )
         return [Verdict("alert", alerts == own.happened, answer, reason=" ".join(said))]
+
+    def in_words(self, episode: Episode, key: AnswerKey) -> str:
+        given = msgspec.json.decode(episode.final_text or "{}")
+        scores = ["no score" if each is None else f"{each:.6g}" for each in given[SCORE]]
+        if not (isinstance(own := key.expected, OutcomeKey) and AT in given):
+            return "\n".join(scores)
+        moments = ("no time" if each is None else own.moment(each) for each in given[AT])
+        return "\n".join(map(": ".join, zip(moments, scores, strict=True)))
 
 
 def _on_the_scores(joined: Joined, key: OutcomeKey) -> Iterator[str]:

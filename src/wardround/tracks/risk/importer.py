@@ -1,8 +1,10 @@
 """A cohort: a table of encounters with their scores, and with outcomes in it or beside it."""
 
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from wardround.cases.identifiers import is_named_as_an_id
 from wardround.cases.importer import Importer, Source
@@ -24,6 +26,7 @@ from wardround.tracks.risk.options import OutcomeOptions
 from wardround.tracks.risk.sheets import EVENT_TIME, SCORE_TIME, NotANumber, Sheet, Times
 
 TRACK = "risk-scores"
+_NAME_THE_ID = "--map id=HEADER names that column."
 _ALWAYS_GROUPS = ("age", "date", "site", "split")
 
 
@@ -55,24 +58,18 @@ def _claims(table: Table, options: ReadOptions) -> bool:
 
 def _read(source: Source) -> PackedEntries:
     options, sheet = source.options.of(OutcomeOptions), Sheet(source.table, source.options)
-    timed = "time" if "time" in sheet.names else sheet.named(SCORE_TIME.fullmatch)
-    patient = sheets.patient_column(sheet.names)
+    patient, timed = sheets.patient_column(sheet.names), _time_column(sheet, options)
     column = _encounter_column(source, sheet, patient, timed)
     ids = sheet.ids(column) if column else None
-    rows = _in_order(sheet, ids, timed)
+    rows = _in_order(source, sheet, ids, timed)
     patients = _patients(sheet, patient, rows) if patient else None
     names = ids.values if ids else [f"row-{at + 1}" for at in range(sheet.size)]
-    first_hours = rows.times.hours[rows.firsts] if rows.times else None
     read = {column, patient, timed, "question"}
+    if options.events and "outcome" in sheet.names:
+        raise InputError(f"{sheet.path} has an outcome column. Remove that, or leave --events out.")
     if options.events:
-        if "outcome" in sheet.names:
-            raise InputError(
-                f"{sheet.path} has an outcome column. Remove that, or leave --events out."
-            )
-        found, labels = (
-            events.read_events(source, Encounters(names, column, patients, first_hours)),
-            None,
-        )
+        encounters = Encounters(names, column, patients, rows.series)
+        found, labels = events.read_events(source, encounters), None
     else:
         read |= {"outcome", event_timed := events.time_column(sheet, options)}
         found, labels = _own_outcomes(source, sheet, rows, event_timed)
@@ -83,26 +80,53 @@ def _read(source: Source) -> PackedEntries:
     }
     lineage |= {"site": strata["site"]} if "site" in strata else {}
     if not patient:
-        source.caveats.append(
-            "No column names the patient, so each encounter is taken as another's."
-        )
-    pack = Pack(TRACK, names, lineage, strata, series, faults)
-    return PackedEntries(pack, _keys(source, rows, found, labels))
+        source.caveats.append("No column names the patient, so no two encounters share one.")
+    pack = Pack(TRACK, names, lineage, strata, series, faults, id_column=column or "")
+    pack = _with_the_unscored(pack, found.unscored) if found.unscored else pack
+    return PackedEntries(pack, _keys(source, rows._replace(series=pack.series), found, labels))
+
+
+def _time_column(sheet: Sheet, options: OutcomeOptions) -> str | None:
+    if "time" in sheet.names:
+        return "time"
+    return sheet.time_column(SCORE_TIME, bool(options.events), "Name one with --map time=HEADER.")
+
+
+def _with_the_unscored(pack: Pack, patients: Mapping[str, str]) -> Pack:
+    """Each further encounter gets one blank row."""
+    more = len(patients)
+
+    def longer(column: Coded, cells: Iterable[str] = [""] * more) -> Coded:
+        return Coded.of([*column.cells(), *cells])
+
+    lineage = {name: longer(each) for name, each in pack.lineage.items()}
+    if "patient" in lineage:
+        lineage["patient"] = longer(pack.lineage["patient"], map(str.casefold, patients.values()))
+    columns = {n: np.append(e, np.full(more, np.nan)) for n, e in pack.series.columns.items()}
+    return replace(
+        pack,
+        ids=[*pack.ids, *patients],
+        lineage=lineage,
+        strata={name: longer(each) for name, each in pack.strata.items()},
+        series=Series(np.append(pack.series.sizes, np.ones(more, np.intp)), columns),
+    )
 
 
 def _encounter_column(
     source: Source, sheet: Sheet, patient: str | None, timed: str | None
 ) -> str | None:
-    visit = sheets.encounter_column(sheet.names)
-    if "id" in sheet.names and not (visit and timed and "id" not in source.options.columns):
+    """Beside an encounter's column, `id` may only number the rows."""
+    visit, is_mapped = sheets.encounter_column(sheet.names), "id" in source.options.columns
+    has_other_rows = timed or source.options.of(OutcomeOptions).events
+    if "id" in sheet.names and (is_mapped or not (visit and has_other_rows)):
         return "id"
-    if not visit and patient and timed:
-        source.caveats.append("No column names the encounter, so each patient's rows are one.")
-        return patient
-    return visit
+    if not visit:
+        taken = "each patient's rows are one" if patient and timed else "each row is one"
+        source.caveats.append(f"No column names the encounter, so {taken}. {_NAME_THE_ID}")
+    return visit or (patient if timed else None)
 
 
-def _in_order(sheet: Sheet, ids: Coded | None, timed: str | None) -> _Rows:
+def _in_order(source: Source, sheet: Sheet, ids: Coded | None, timed: str | None) -> _Rows:
     cases, times = (
         ids.codes if ids else np.arange(sheet.size),
         sheet.times(timed) if timed else None,
@@ -110,9 +134,24 @@ def _in_order(sheet: Sheet, ids: Coded | None, timed: str | None) -> _Rows:
     for row in np.flatnonzero(np.isnan(times.hours))[:1] if times else ():
         raise sheet.error(row, f"{timed} is empty. Give the score's time, or remove the row.")
     order = np.lexsort((times.hours, cases)) if times else np.argsort(cases, kind="stable")
-    return _Rows(
-        order, Series(np.bincount(cases), {AT: times.hours[order]} if times else {}), times
-    )
+    if (copies := _copies(sheet, order, cases[order], times)).size:
+        order = np.delete(order, copies)
+        source.caveats.append(
+            f"Left out: {counted(len(copies), 'exact copy', 'exact copies')} of a row."
+        )
+    sizes = np.bincount(cases[order])
+    return _Rows(order, Series(sizes, {AT: times.hours[order]} if times else {}), times)
+
+
+def _copies(sheet: Sheet, order: Integers, cases: np.ndarray, times: Times | None) -> Integers:
+    """The places in `order` of rows that repeat the one before, as a join in SQL leaves them."""
+    is_alike = np.diff(cases) == 0
+    places = np.flatnonzero(is_alike & (np.diff(times.hours[order]) == 0) if times else is_alike)
+    for name in sheet.names:
+        if places.size:
+            codes = sheet.texts(name).codes
+            places = places[codes[order[places]] == codes[order[places + 1]]]
+    return places + 1
 
 
 def _patients(sheet: Sheet, column: str, rows: _Rows) -> Coded:
@@ -133,8 +172,13 @@ def _own_outcomes(
     """The outcomes in the table itself, and each row's own if the table is to be read so."""
     size, cases = len(rows.series.sizes), rows.series.cases
     times = sheet.times(timed) if timed else Times(np.full(sheet.size, np.nan), "")
-    hours = np.full(size, np.nan)
+    hours, options = np.full(size, np.nan), source.options.of(OutcomeOptions)
     np.fmin.at(hours, cases, times.hours[rows.order])
+    every = np.arange(size)
+    times = events.placed_in_their_days(
+        Times(hours, times.kind), options, rows.series, every, every
+    )
+    hours = times.hours.copy()
     if "outcome" not in sheet.names:
         return Outcomes(~np.isnan(hours), times._replace(hours=hours), {}), None
     outcomes = sheet.outcomes("outcome")
@@ -192,7 +236,14 @@ def _keys(source: Source, rows: _Rows, found: Outcomes, labels: np.ndarray | Non
     happened, hours, window = found.happened, found.times.hours, options.window_hours
     if window and not found.times.kind:
         raise InputError("--window needs the time of each event. Add an event_time column.")
-    if window and rows.times and (late := _too_late(rows.series, hours, window)).any():
+    # A stay that is scored again and again has missed its event if the scores stop short of it.
+    is_watched = (rows.series.sizes > 1).any() and not found.by_patient
+    if (
+        window
+        and rows.times
+        and not is_watched
+        and (late := _too_late(rows.series, hours, window)).any()
+    ):
         happened, hours = happened & ~late, np.where(late, np.nan, hours)
         said = counted(int(late.sum()), "event comes", "events come")
         source.caveats.append(f"{said} later than the window after every score, and count as none.")

@@ -20,7 +20,9 @@ _TARGET = re.compile(r"(?:(sensitivity|specificity|ppv)>?=|(alert_rate)<?=)(\d*\
 @dataclass(frozen=True)
 class OutcomeOptions:
     events: str | None = option(PATH, "A table of events, in place of an outcome column.", "FILE")
-    event: str | None = option(str, "The type of event, if that table has several.", "TYPE")
+    event: str | None = option(
+        str, "The type of event, if that table has several. A comma means either.", "TYPE"
+    )
     event_time: str | None = option(str, "The column with the time of the event.", "COLUMN")
     window: float | str | None = option(
         float | str,
@@ -31,6 +33,16 @@ class OutcomeOptions:
     per: Literal["encounter", "prediction"] | None = option(
         Literal["encounter", "prediction"],
         "Count each encounter once, which is the default, or each of its scores.",
+        is_public=True,
+    )
+    unscored: Literal["count", "ignore"] | None = option(
+        Literal["count", "ignore"],
+        "Whether an event counts if the table of scores lacks its encounter.",
+        is_public=True,
+    )
+    same_day: Literal["before", "after"] | None = option(
+        Literal["before", "after"],
+        "For events with a date alone, whether that day's scores came before them or after.",
         is_public=True,
     )
 

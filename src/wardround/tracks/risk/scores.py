@@ -16,7 +16,6 @@ from wardround.core.files.opening import open_table
 from wardround.core.files.row import column_name
 from wardround.core.files.table import Table
 from wardround.core.files.text import checksum
-from wardround.core.objections import Objection
 from wardround.core.records import Json
 from wardround.core.system import System
 from wardround.models.column import no_column
@@ -35,9 +34,11 @@ _SAYS_OTHERWISE = re.compile(
     r"centile|rank|quantile|decile|points|index|normali[sz]|scaled|logit|odds"
 )
 _UNTIMED = (
-    "Some encounters have several scores and an event with no time, so scores from after the event "
-    "cannot be left out. Give both their times, or pass --keep-late-scores."
+    "Some encounters have an event and several scores, but not the times of both, so scores from "
+    "after the event cannot be left out. Name the column of times with {}. If every score came "
+    "before its event, pass --keep-late-scores."
 )
+_CODES_FOR_NO_SCORE = (-9999, -999, -99, -9, -1, 999, 9999)
 
 
 class _Options(msgspec.Struct):
@@ -80,9 +81,10 @@ def recorded(system: System, entries: PackedEntries, settings: Json) -> Recordin
         )
         scoring = replace(scoring, threshold=found * scoring.sign)
     is_untimed = joined.count(np.isnan(joined.leads) & joined.is_known)[joined.happened] > 1
-    is_in_doubt = is_untimed.any() and not (scoring.keep_late_scores or terms.labels)
-    objections = [Objection("track", _UNTIMED)] * bool(is_in_doubt)
-    return Recording(series, msgspec.to_builtins(scoring), (), objections, source)
+    if is_untimed.any() and not (scoring.keep_late_scores or terms.labels):
+        lacking = "--event-time HEADER" if AT in series.columns else "--map time=HEADER"
+        raise InputError(_UNTIMED.format(lacking))
+    return Recording(series, msgspec.to_builtins(scoring), supplied_from=source)
 
 
 def _options_of(system: System) -> _Options:
@@ -130,8 +132,9 @@ def _from_a_sheet(
 ) -> tuple[str, Series]:
     """`has_times` says whether the events have any."""
     sheet, id_column, name = _opened(path, options)
+    id_column, known = _to_join_by(sheet, id_column, pack, "id" in options.columns)
     ids, scores = sheet.ids(id_column), sheet.required_numbers(name)
-    cases = sheets.places_among(ids.values, pack.ids)[ids.codes]
+    cases = sheets.places_among(ids.values, known)[ids.codes]
     if strangers := np.flatnonzero(cases < 0).tolist():
         if len(strangers) == sheet.size:
             raise sheet.error(0, f"no {id_column} is in this cohort. `cases show` lists its ids.")
@@ -163,6 +166,25 @@ def _from_a_sheet(
             f"Each row of the cohort has its own outcome, so {path} needs the same rows and times."
         )
     return name, series
+
+
+def _to_join_by(sheet: Sheet, column: str, pack: Pack, is_named: bool) -> tuple[str, list[str]]:
+    """The sheet's column, and the cohort's ids of the same kind. Numbers of any kind overlap."""
+    visit, ours = sheets.encounter_column(sheet.names), sheets.encounter_column([*pack.strata])
+    if is_named:
+        return column, pack.ids
+    if visit and sheets.encounter_column([pack.id_column]):
+        return visit, pack.ids
+    own = pack.strata.get(column)
+    if visit and ours and len(pack.strata[ours].values) == len(pack.ids):
+        column, own = visit, pack.strata[ours]
+    elif column == sheets.patient_column(sheet.names):
+        own = pack.lineage.get("patient")
+    if own and len(own.values) < len(pack.ids):
+        raise InputError(
+            f"{sheet.path} is by {column}, which several encounters share. Add the encounter's id."
+        )
+    return column, own.cells() if own else pack.ids
 
 
 def _opened(path: Path, options: _Options) -> tuple[Sheet, str, str]:
@@ -228,6 +250,11 @@ def _understood(
     is_a_risk = says_so or (
         has_fractions and not is_outside.any() and not _SAYS_OTHERWISE.search(name)
     )
+    if not options.kind and (code := _code_for_no_score(known)):
+        raise InputError(
+            f"{system.label} has the score {code}, far from its others, which seems to stand for "
+            "no score. Leave such cells empty. If it is a real score, add ?kind=points."
+        )
     kind: Literal["probability", "points", "yes_no"] = "points"
     if not (has_fractions or is_outside.any() or options.kind):
         kind = "yes_no"
@@ -238,6 +265,8 @@ def _understood(
         scoring = replace(scoring, threshold=float(not options.lower_is_riskier), target=None)
     elif options.threshold is not None:
         scoring = replace(scoring, threshold=options.threshold, target=None)
+    if options.kind == "percent" and (scoring.threshold or 0) >= 1:
+        scoring = replace(scoring, threshold=(scoring.threshold or 0) / 100)
     if (threshold := scoring.threshold) is not None and not scoring.target and kind != "yes_no":
         is_of_another = 0 < threshold < 1 and not has_fractions and options.threshold is None
         if (
@@ -251,3 +280,15 @@ def _understood(
                 "not suit. Give a system its own, as in 'column/NAME?threshold=X'."
             )
     return series._replace(columns=series.columns | {SCORE: scores}), scoring
+
+
+def _code_for_no_score(scores: Floats) -> int | None:
+    """A usual code that is the only negative score, or is twice as far out as any other."""
+    is_a_code = np.isin(scores, _CODES_FOR_NO_SCORE)
+    if not is_a_code.any() or is_a_code.all():
+        return None
+    least, most = scores[~is_a_code].min(), scores[~is_a_code].max()
+    for code in np.unique(scores[is_a_code]).astype(int).tolist():
+        if abs(code) > 2 * max(-least, most, 1) or (code < 0 <= least and most > 10):
+            return int(code)
+    return None

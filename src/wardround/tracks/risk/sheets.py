@@ -10,7 +10,7 @@ import numpy as np
 
 from wardround.cases.identifiers import is_a_placeholder, mangled_among, plain_id, unit_of
 from wardround.cases.read_options import ReadOptions
-from wardround.core.errors import InputError
+from wardround.core.errors import InputError, listing
 from wardround.core.files.cells import Coded
 from wardround.core.files.row import Row
 from wardround.core.files.table import Table
@@ -18,7 +18,10 @@ from wardround.grading.keys import dates, numerals
 from wardround.grading.keys.wording import finding_in
 from wardround.stats.bounds import Floats, Integers
 
-ENCOUNTER = re.compile(r"(?:icu_?)?stay|encounter|visit|admission|episode")
+ENCOUNTER = re.compile(
+    r"(?:icu_?)?stay|encounter|visit|admission|episode|fin|har|(?:episode|spell)_?(?:id|no|number)"
+    r"|(?:hsp_)?account_?(?:id|no|nbr|num|number)"
+)
 SCORE_TIME = re.compile(
     r"(?:(?:scor(?:e|ed|ing)|pred(?:ict(?:ed|ion)?)?|risk|alert|obs(?:ervation)?|chart)_?)?"
     r"(?:time(?:stamp)?|date_?time|dttm|hour|minute)|(?:scor(?:e|ed|ing)|predict(?:ed|ion))_?(?:at|date)"
@@ -28,9 +31,12 @@ EVENT_TIME = re.compile(
     r"(?:\w*_)?(?:event|onset|outcome)_?(?:time(?:stamp)?|date(?:_?time)?|dttm|at|hour|minute|day)"
     r"|time_of_(?:event|onset)|onset"
 )
+_OF_A_MOMENT = re.compile(r"time|date|dttm|(?:^|_)(?:dt|tm|ts|at|instant|when)(?:_|$)")
+_OF_ANOTHER_MOMENT = re.compile(r"birth|dob|adm|arriv|disch|updat|export|extract|load")
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "."})
 _TRUTHS = {"1": 1.0, "0": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0, "yes": 1.0, "no": 0.0}
 _CLOCK = re.compile(r"(?i)[T, ]*(?:(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)?)?")
+_MINUTES = {"min", "mins", "minute", "minutes"}
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
@@ -44,6 +50,11 @@ class Times(NamedTuple):
     """NaN for a blank."""
     kind: str
     """`hours`, `dates`, or `dates with a time zone`. Empty if every cell is blank."""
+
+    @property
+    def are_days(self) -> bool:
+        """Whether they are dates with no time of day."""
+        return self.kind == "dates" and not (self.hours % 24 > 0).any()
 
 
 def numbers_in(texts: Sequence[str], mark: numerals.DecimalMark | None = None) -> Floats:
@@ -170,6 +181,24 @@ class Sheet:
         moments = [self._moment(name, at, each, order) for at, each in enumerate(texts.values)]
         return self._dated(name, moments, texts.codes)
 
+    def time_column(self, usual: re.Pattern[str], may_guess: bool, remedy: str) -> str | None:
+        """The column with a usual header, or else the only one of dates. A time of day wins."""
+        found = list(filter(usual.fullmatch, self.names))
+        if not found and may_guess:
+            names = (e for e in self.names if _OF_A_MOMENT.search(e))
+            found = [e for e in names if not _OF_ANOTHER_MOMENT.search(e) and self._has_dates(e)]
+        if len(found) > 1:
+            exact = [e for e in found if self._has_dates(e) and not self.times(e).are_days]
+            found = exact or found
+        if len(found) > 1:
+            raise InputError(f"{self.path}: the time could be in {listing(found)}. {remedy}")
+        return next(iter(found), None)
+
+    def _has_dates(self, name: str) -> bool:
+        """Dates whose order is in doubt are dates too."""
+        first = next((e for e in self.texts(name).values if e.casefold() not in _BLANKS), "")
+        return bool(re.match(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2}", first))
+
     def _counted(self, name: str, numbers: Floats) -> Times:
         """Hours, unless the header names another unit, or the size shows a count from 1970."""
         if np.isnan(numbers).all():
@@ -182,7 +211,9 @@ class Sheet:
                 int(np.nanargmin(numbers)),
                 f"{name} may be a date that was saved as a number. Write it as 2026-03-14 09:30.",
             )
-        return Times(numbers * (1 / 60 if "min" in name else 24 if "day" in name else 1), "hours")
+        said = set(re.findall("[a-z]+", name))
+        hours = 1 / 60 if said & _MINUTES else 24 if said & {"day", "days"} else 1
+        return Times(numbers * hours, "hours")
 
     def _moment(self, name: str, at: int, text: str, order: Any) -> datetime.datetime | None:
         if text.casefold() in _BLANKS:
@@ -227,14 +258,19 @@ def patient_column(names: Sequence[str]) -> str | None:
 
 
 def places_among(wanted: Sequence[str], known: Sequence[str]) -> Integers:
-    """Each wanted id's place, or -1. A spreadsheet turns 001, 1 and 1.0 into each other."""
+    """Each wanted id's place, or -1. A spreadsheet turns 01001, 1001.0 and 1,001 into 1001."""
     places = {name: at for at, name in enumerate(known)}
     found = np.array([places.get(each, -1) for each in wanted], dtype=np.intp)
     if (absent := np.flatnonzero(found < 0)).size:
-        plain = {plain_id(name): at for name, at in places.items()}
+        plain = {_plain(name): at for name, at in places.items()}
         if len(plain) == len(places):
-            found[absent] = [plain.get(plain_id(wanted[at]), -1) for at in absent.tolist()]
+            found[absent] = [plain.get(_plain(wanted[at]), -1) for at in absent.tolist()]
     return found
+
+
+def _plain(name: str) -> str:
+    is_grouped = re.fullmatch(r"\d{1,3}(?:[,\s']\d{3})+", name)
+    return plain_id(re.sub(r"\D", "", name) if is_grouped else name)
 
 
 def check_alike(scores: str, events: str) -> None:

@@ -11,7 +11,7 @@ from wardround.runner import catalogue
 from wardround.runner.metric_kinds import Figures
 from wardround.runner.run_table import RunTable
 from wardround.runner.track import TextTable
-from wardround.stats.figure import Figure
+from wardround.stats.figure import Figure, percent
 from wardround.stats.means import CaseValues, Mean
 from wardround.tracks.risk import thresholds
 from wardround.tracks.risk.figures import RiskFigures
@@ -123,24 +123,43 @@ def curves_of(run: Figures) -> RiskCurves:
 def first_lines(run: Figures, metrics: Mapping[str, Figure]) -> Iterator[str]:
     own = figures_of(run.table)
     every, scoring = own.joined.predictions, own.scoring
-    noun, count = "encounter", int(every.outcomes.sum())
-    size, events = f"{counted(count, 'event')} in {counted(len(every.scores), noun)}", "events"
+    known = every.take(~np.isnan(every.scores))
+    noun, count, events = "encounter", int(known.outcomes.sum()), "events"
+    size = f"{counted(count, 'event')} in {counted(len(known.scores), noun)}"
     if own.joined.terms.per_prediction:
         noun, events = "prediction", "those"
-        size = f"{counted(len(every.scores), noun)}, of which {count:,} precede an event"
+        size = f"{counted(len(known.scores), noun)}, of which {count:,} precede an event"
     yield f"AUROC is {metrics['auroc'].estimate}, for {size}."
-    if (metrics["auroc"].high or 1) < 0.5:
+    if absent := len(every.scores) - len(known.scores):
+        lost = int(every.outcomes.sum()) - count
+        yield f"It has no score for {absent:,} more, of which {lost:,} had the event."
+    if late := int(np.isinf(known.scores).sum()):
+        yield f"{counted(late, 'event has', 'events have')} no score in time, which is a miss."
+    elif (metrics["auroc"].high or 1) < 0.5:
         yield "It ranks the wrong way round. If lower is riskier, add ?lower_is_riskier=true."
-    if scoring.threshold is not None:
-        found, alerts, right = (metrics[n].estimate for n in ("sensitivity", "alert_rate", "ppv"))
-        where = "It" if scoring.kind == "yes_no" else f"At the threshold {scoring.threshold:g} it"
-        yield f"{where} catches {found} of {events}, and alerts on {alerts} of {noun}s."
-        yield from [f"Of its alerts, {right} are right."] * (metrics["ppv"].value is not None)
+    if scoring.threshold is not None and metrics["sensitivity"].value is not None:
+        yield from _on_alerts(scoring, metrics, events, noun)
     if (ratio := metrics.get("observed_over_expected")) and ratio.value is not None:
         is_too_low = (ratio.low or 0) > _CALIBRATED[1]
         if is_too_low or (ratio.high or 1) < _CALIBRATED[0]:
             way = "low" if is_too_low else "high"
             yield f"Its risks are too {way}: observed over expected is {ratio.estimate}."
+
+
+def _on_alerts(
+    scoring: Scoring, metrics: Mapping[str, Figure], events: str, noun: str
+) -> Iterator[str]:
+    found, alerts, right = (metrics[name] for name in ("sensitivity", "alert_rate", "ppv"))
+    where = "It" if scoring.kind == "yes_no" else f"At the threshold {scoring.threshold:g} it"
+    half = ", in the half that did not set it" * bool(scoring.target)
+    yield (
+        f"{where} catches {found.estimate} of {events}, and alerts on {alerts.estimate} of "
+        f"{noun}s{half}."
+    )
+    if found.worst_case is not None and found.worst_case < (found.value or 0):
+        yield f"With the unscored events as misses, it catches {percent(found.worst_case)}."
+    if right.value is not None:
+        yield f"Of its alerts, {right.estimate} are right."
 
 
 def caveats(summary: RiskSummary) -> Iterator[str]:
@@ -162,9 +181,6 @@ def caveats(summary: RiskSummary) -> Iterator[str]:
         yield f"Left out: {counted(summary.late_scores, 'score')} from the event onward."
     if scoring.keep_late_scores:
         yield "Scores from the event onward were kept, which flatters an early warning."
-    if summary.never_in_time and summary.counted == "encounter":
-        events = counted(summary.never_in_time, "event has", "events have")
-        yield f"{events} no score in time, and count as missed."
     if summary.counted == "prediction":
         yield "Each score counts by itself, so long stays weigh more."
 

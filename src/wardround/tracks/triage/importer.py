@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,20 +15,22 @@ from wardround.cases.following import following
 from wardround.cases.importer import Draft, Importer, Source
 from wardround.cases.read_options import ReadOptions
 from wardround.core.case import Preset, Question
-from wardround.core.errors import InputError
+from wardround.core.errors import InputError, listing
 from wardround.core.files.row import Row
 from wardround.core.files.table import Table
 from wardround.core.options import NONE, option
+from wardround.grading.keys.wording import finding_in
 from wardround.tracks.triage import scales, urgency
 from wardround.tracks.triage.keys import LevelKey
-from wardround.tracks.triage.scales import COLOURS, NUMBERED, Scale, Span
+from wardround.tracks.triage.scales import COLOURS, FIVE_LEVEL, NUMBERED, Scale, Span
 
 TRUE_LEVEL = "true_level"
-_OF_TRIAGE = re.compile(r"(?i)triag|\bacuity\b|\burgency\b|level of care")
+_OF_TRIAGE = re.compile(r"(?i)triag|\bacuity\b|\burgency\b|level of care|\bdisposition")
+_ASKS_A_LEVEL = re.compile(r"(?i)\b(?:level|category|score|priority)\b")
 _IN_DOUBT = re.compile(
     rf"(?i)(?:(?:level|category|cat|priority|p) ?)?[0-5]|[a-e]|{'|'.join(COLOURS)}|amber"
 )
-_MOST_SPELLINGS = 60
+_MOST_SPELLINGS, _MOST_IN_DOUBT, _LONGEST_LEVEL = 60, 12, 200
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,9 @@ class TriageOptions:
         "'A>B>C'",
         is_public=True,
     )
+    emergency: str | None = option(
+        str, "The least urgent level that still counts as an emergency.", "LEVEL"
+    )
 
 
 class _Survey(NamedTuple):
@@ -46,23 +52,28 @@ class _Survey(NamedTuple):
     """Each option, or else each level that a key names."""
     has_options: bool
     name: str | None
-    """A well-known scale that the keys, a header or every question names."""
+    """A well-known scale that the keys or a header name, or whose level every question asks."""
+    repeats: bool
+    """Whether its rows are at least twice as many as its answers."""
     is_of_triage: bool
+    """Whether a header or every question speaks of triage, or of a well-known scale."""
 
 
 def _survey(table: Table) -> _Survey | None:
     """`None` as soon as the sheet shows that it has no one scale."""
     used: dict[str, None] = {}
     lists, names, is_of_triage = set[frozenset[str]](), set[str](), True
+    size = 0
     for row in table.rows():
+        size += 1
         options, question = sheet.options_of_row(row), row.text("question")
         lists.add(frozenset(options.values()))
-        parts = (
-            e.strip() for cell in row.texts("answer") for e in re.split(r"[|/]| to | or ", cell)
-        )
-        used |= dict.fromkeys(options.values() or (e for part in parts for e in _ends_of(part)))
-        names.add(found[1].lower() if (found := NUMBERED.search(question)) else "")
-        is_of_triage &= bool(_OF_TRIAGE.search(question))
+        ends = (each for cell in row.texts("answer") for each in _ends_of(cell.strip()))
+        used |= dict.fromkeys(options.values() or ends)
+        found, speaks_of_it = NUMBERED.search(question), _OF_TRIAGE.search(question)
+        is_asked = speaks_of_it or _ASKS_A_LEVEL.search(question)
+        names.add(found[1].lower() if found and is_asked else "")
+        is_of_triage &= bool(speaks_of_it or found)
         if (
             len(lists) > 1
             or len(used) > _MOST_SPELLINGS
@@ -72,23 +83,30 @@ def _survey(table: Table) -> _Survey | None:
     headers = " ".join(table.headers).replace("_", " ")
     named = NUMBERED.search(" ".join([*used, headers]))
     name = named[1] if named else names.pop() if len(names) == 1 else None
-    return _Survey(list(used), any(lists), name, is_of_triage or bool(_OF_TRIAGE.search(headers)))
+    is_of_triage |= bool(_OF_TRIAGE.search(headers))
+    return _Survey(list(used), any(lists), name, size >= 2 * len(used), is_of_triage)
 
 
-def _ends_of(text: str) -> list[str]:
-    is_a_range = not urgency.of_a_label(text) and not re.fullmatch(r"(?i)[a-z]{3,4}-[1-5]", text)
-    return [each.strip() for each in re.split("[-–]", text)] if is_a_range else [text]
+@lru_cache(maxsize=256)
+def _ends_of(text: str, between: tuple[str, ...] = (r"[|/]| to | or ", "[-–]")) -> tuple[str, ...]:
+    """The levels of a range, or the one level whose name only looks like a range."""
+    is_short = len(text) < _LONGEST_LEVEL
+    is_one = is_short and scales.well_known(FIVE_LEVEL, ()).place_of(text) is not None
+    is_advice = is_short and not re.search(r"[|/]| or ", text) and urgency.of_a_label(text)
+    if is_one or is_advice or not between:
+        return (text,)
+    parts = re.split(between[0], text)
+    return tuple(end for each in parts for end in _ends_of(each.strip(), between[1:]))
 
 
 def _recognised(survey: _Survey) -> Scale | None:
     used, folded = survey.used, {each.casefold() for each in survey.used}
-    is_in_colours = folded <= set(COLOURS) and (
-        len(folded) == len(COLOURS) or (survey.is_of_triage and bool(folded & {"orange", "blue"}))
-    )
-    if name := survey.name or ("manchester" if is_in_colours else None):
-        scale = scales.well_known(name, used)
+    if survey.name:
+        scale = scales.well_known(survey.name, used)
         if all(scale.place_of(each) is not None for each in used):
             return scale
+    if (survey.is_of_triage or not folded <= set(COLOURS)) and (own := scales.by_its_names(used)):
+        return own
     if not used or not (in_words := scales.in_words(used, survey.has_options)):
         return None
     # One short word, such as ER or home, could answer many a question.
@@ -97,9 +115,14 @@ def _recognised(survey: _Survey) -> Scale | None:
 
 
 def _is_in_doubt(survey: _Survey) -> bool:
-    """Whether the keys seem to be levels, whose direction cannot be told."""
-    is_bare = len(survey.used) > 1 and all(map(_IN_DOUBT.fullmatch, survey.used))
-    return is_bare and survey.is_of_triage
+    """Whether the keys seem to be levels, of a scale that cannot be told."""
+    used = {each.casefold() for each in survey.used}
+    if not 1 < len(used) <= _MOST_IN_DOUBT or all(map(finding_in, used)):
+        return False
+    known = [each for each in map(urgency.of_a_label, used) if each]
+    is_in_words = len(set(known)) > 1 and 2 * len(known) > len(used)
+    is_of_a_scale = survey.is_of_triage and (survey.repeats or all(map(_IN_DOUBT.fullmatch, used)))
+    return is_of_a_scale or is_in_words or bool(survey.name) or used == set(COLOURS)
 
 
 def _claims(table: Table, options: ReadOptions) -> bool:
@@ -120,15 +143,19 @@ def _scale_of(source: Source) -> Scale:
     if survey and (
         scale := scales.well_known(typed, survey.used) if typed else _recognised(survey)
     ):
-        name = f"the {scale.name} scale" if scale.name else "an ordered scale"
+        name = f"{'a' if scale.name == FIVE_LEVEL else 'the'} {scale.name} scale"
+        name = name if scale.name else "an ordered scale"
         said = f"The answers were taken for {name}, most urgent first: {scale}."
         source.caveats.extend([f"{said} --levels gives another."] * (not typed))
         return scale
-    order = sorted(set(map(str.upper, survey.used))) if survey else []
+    used = sorted(survey.used, key=str.casefold) if survey else []
+    how = "--levels 'MOST URGENT>...>LEAST URGENT'"
+    if all(re.fullmatch(r"\D*\d|[A-Za-z]", each) for each in used):
+        how = f"--levels '{'>'.join(used)}' or '{'>'.join(used[::-1])}'"
     raise InputError(
-        f"{source.table.path}: the answers seem to be triage levels, but such scales run either "
-        f"way. Give their order, most urgent first, as in --levels '{'>'.join(order)}' or "
-        f"'{'>'.join(order[::-1])}'. If they are no levels, pass --levels {NONE}."
+        f"{source.table.path}: the answers seem to be triage levels, but their order cannot be "
+        f"told: {listing(used, _MOST_IN_DOUBT)}. Correct any that is misspelt, or give the order, "
+        f"most urgent first, as in {how}. If they are no levels, pass --levels {NONE}."
     )
 
 
@@ -163,9 +190,22 @@ def _with_meanings(scale: Scale, first: Row) -> Scale:
     return scales.typed(">".join(f"{e}={re.sub('[<>]', ' ', options[e])}" for e in scale.levels))
 
 
+def _with_its_emergencies(source: Source, scale: Scale) -> Scale:
+    if named := source.options.of(TriageOptions).emergency:
+        if (place := scale.place_of(named)) is None:
+            raise InputError(f"--emergency is one of the levels {scale}.")
+        return replace(scale, emergencies=place + 1)
+    taken = ", ".join(scale.levels[: scale.emergencies]) or "no level"
+    if taken.casefold() != "emergency":
+        said = f"Taken for emergencies: {taken}. --emergency names the least urgent of them."
+        source.caveats.append(said)
+    return scale
+
+
 def _read(source: Source) -> Iterator[Draft]:
     table, scale = source.table, _scale_of(source)
     scale = next((_with_meanings(scale, row) for row in table.rows()), scale)
+    scale = _with_its_emergencies(source, scale)
     source.table = table._replace(rows=lambda: map(_as_a_plain_question, table.rows()))
     return following(source, _drafts(source, scale))
 

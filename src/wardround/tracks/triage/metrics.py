@@ -82,6 +82,7 @@ METRICS: tuple[Metric, ...] = (
         "Under-triage",
         "share of all cases given too little urgency",
         traded_for="over_triage",
+        gravest_part="missed_emergency",
     ),
     SafetyRate("missed_emergency", "Missed emergencies", "share of emergencies not treated as one"),
     Metric(

@@ -12,21 +12,21 @@ _LABEL = re.compile(
     r"(?im)(?:^|[.!?{,] |[{\"'])\W{0,6}(?:(?:final|my|recommended|suggested|assigned) )?"
     r"(?P<label>answer|(?:triage|urgency|acuity|priority|esi|ctas|ats|ktas|mts|care)"
     r"(?:[ _](?:level|category|decision|score|class(?:ification)?|recommendation))?"
-    r"|level(?: of care)?|category|disposition|recommendation|classification|decision)"
-    r"[\"']? ?(?:[:=]| - | is\b:?)\s*(?P<tail>[^\n]{1,200})"
+    r"|level(?: of care)?|category|disposition|recommendation|classification|decision"
+    r"|outcome)[\"']? ?(?:[:=]| - | is\b:?|\n)\s*(?P<tail>[^\n]{1,200})"
 )
 _CLASSED = re.compile(
     r"(?i)\b(?:(?:triage|classify|categori[sz]e|rate)d? (?:\w+ ){0,3}as|^this (?:\w+ )?is"
     r"|\bassign(?:ed)?(?: \w+)??) (?:an? )?(?P<tail>.{1,80})"
 )
 _NUMBER = re.compile(
-    rf"{NUMBERED.pattern}[ :-]*(?:(?:triage )?(?:level|category|score)(?: of)?[ :]*)?"
+    rf"{NUMBERED.pattern}[ :-]*(?:(?:triage )?(?:level|category|score)(?: of| is)?[ :]*)?"
     r"(?P<tail>(?:[1-5]|i{1,3}|iv|v)\b(?: ?(?:[-/]|to|or) ?(?:\w+ )?[1-5]\b)?)(?![.,]\d)"
 )
 _CLAUSE_END = re.compile(r"[.!;:,()\[\]{}\"]| - | (?:because|as|since|due to|given|based on) ")
 _QUALIFIED = re.compile(r"(?i)\W*(?:or|if|unless|but|possibly|maybe|only)\b|\s*\?")
 _DENIED = re.compile(r"(?i)\b(?:not|no|never|rather than|would be|could|may|might)\b|n't\b|\?")
-_LEAST_PROSE_WORDS = 3
+_OUT_OF_FIVE = re.compile(r"(?i)(.*?)\b([1-5]) ?(/|(?:out )?of) ?5")
 _LONGEST_REPLY = 50_000
 
 
@@ -47,12 +47,13 @@ def read_level(reply: str, scale: Scale, options: Mapping[str, int]) -> Reading[
     advised = _advised(reply, scale)
     if stated:
         is_contradicted = advised and advised.value != stated[0].value and advised.value == (0, 0)
+        is_contradicted = is_contradicted or urgency.retracts(text)
         if len({each.value for each in stated}) == 1 and not is_contradicted:
             return stated[0]
     elif advised:
         return advised
-    is_prose = len(text.split()) >= _LEAST_PROSE_WORDS or urgency.of_a_label(text)
-    return Reading(Unread.NOTHING if is_prose and not declines(text) else Unread.DECLINED)
+    says_something = any(map(str.isalnum, text)) and not declines(text)
+    return Reading(Unread.NOTHING if says_something else Unread.DECLINED)
 
 
 class _Levels:
@@ -62,6 +63,9 @@ class _Levels:
     def span_of(self, text: str) -> Span | None:
         if not text or len(text) > 200:
             return None
+        if self._scale.name and (found := _OUT_OF_FIVE.fullmatch(text.strip())):
+            is_in_doubt = found.group(2, 3) == ("4", "/")  # It may be 4 or 5.
+            return None if is_in_doubt else self._scale.span_of(found[1] + found[2])
         letters = re.split(
             r" ?(?:[-/,]|\bor\b|\bto\b) ?", re.sub(r"(?i)^option ", "", text.strip())
         )
@@ -76,7 +80,10 @@ class _Levels:
         end = _CLAUSE_END.search(text)
         first, rest = (text[: end.start()], text[end.end() :]) if end else (text, "")
         span = self.span_of(first.strip("' "))
-        if span is None or _QUALIFIED.match(rest) or re.match(r"\d", rest):
+        is_denied = (
+            end and end[0] in (":", " - ") and re.match(r"(?i) *(?:no\b(?! \w)|not\b)", rest)
+        )
+        if span is None or is_denied or _QUALIFIED.match(rest) or re.match(r"\d", rest):
             return None
         # "B. urgent" must mean one level by its letter and by its words.
         second = self.span_of(_CLAUSE_END.split(rest.lstrip(" ("))[0])
@@ -94,11 +101,10 @@ class _Levels:
         """A first line that opens with a level, unless the lines go on to list the others."""
         first, *others = text.splitlines() or [""]
         is_a_list = any(self.opening(line.lstrip("-• ")) for line in others)
-        if (
-            not is_a_list
-            and (span := self.opening(first))
-            and not re.match(r"\d[.)] +\w+ \w+ \w", first)
-        ):
+        # An everyday word before a comma, or a list's numeral, is a level only beside its meaning.
+        loose = re.match(r"(?:[a-zA-Z]+,|(?:\d|[IV]+)[.)]) +(.+)", first)
+        is_bare = loose and not self.opening(loose[1])
+        if not (is_a_list or is_bare) and (span := self.opening(first)):
             yield Reading(span, "first_line", first[:200])
 
 

@@ -17,9 +17,13 @@ NUMBERED = re.compile(r"(?i)\b(esi|ctas|ats|ktas|mts|manchester)(?![a-z])")
 COLOURS = ("red", "orange", "yellow", "green", "blue")
 _ESI = ("resuscitation", "emergent", "urgent", "less urgent", "non-urgent")
 _MANCHESTER = ("immediate", "very urgent", "urgent", "standard", "non-urgent")
+FIVE_LEVEL = "five-level"
+_TELLING = re.compile(r"(?i)resuscitation|(?:less|very) urgent|orange|blue")
+_BY_AMBULANCE = re.compile(r"(?i)ambulance|\d{3}")
 _LEAD = {"esi", "ctas", "ats", "ktas", "mts", "manchester", "triage", "level", "category", "cat"}
 _LEAD |= {"priority", "p", "option", "acuity", "code"}
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5"}
+_ROMAN |= {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5"}
 _BETWEEN = (r"\||,|;|/| or | to ", "[-–]")
 
 
@@ -66,9 +70,10 @@ class Scale(Record, frozen=True):
         return None
 
     def places_for(self, advised: Urgency) -> list[int]:
-        """The levels that such advice could mean, if every level's urgency is known."""
+        """The levels that such advice could mean. A level of unknown urgency is no emergency."""
         every = _urgencies(self)
-        return [at for at, own in enumerate(every) if own and own & advised] if all(every) else []
+        is_told = all(every) or (advised == EMERGENCY and all(every[: self.emergencies]))
+        return [at for at, own in enumerate(every) if own and own & advised] if is_told else []
 
 
 @lru_cache(maxsize=32)
@@ -123,6 +128,8 @@ def typed(levels: str) -> Scale:
         raise InputError(
             "--levels seems to start with the least urgent. Put the most urgent first."
         )
+    if len(names) == len(COLOURS) and (usual := by_its_names(names)) and usual.levels == names:
+        return usual
     if (named := NUMBERED.match(names[0])) and [_bare(words(e)) for e in names] == list(
         zip("12345")
     ):
@@ -133,11 +140,12 @@ def typed(levels: str) -> Scale:
 def well_known(name: str, used: Sequence[str]) -> Scale:
     """A five-level scale, with each level spelt as in `used`, if it is there."""
     is_manchester = name.lower() in ("mts", "manchester")
-    title = "Manchester" if is_manchester else name.upper()
+    title = "Manchester" if is_manchester else name if name == FIVE_LEVEL else name.upper()
     meanings = _MANCHESTER if is_manchester else () if title == "ATS" else _ESI
     usual = Scale(COLOURS if is_manchester else tuple("12345"), meanings, 2, title)
     spelt = {usual.place_of(each): each for each in reversed(used)}
-    prefix = next((e[:-1] for e in used if usual.place_of(e) is not None and e[-1].isdigit()), None)
+    numbered = (re.fullmatch(r"(\D*)[1-5]", e) for e in used if usual.place_of(e) is not None)
+    prefix = next((each[1] for each in numbered if each), None)
     others = usual.levels if prefix is None else [f"{prefix}{each}" for each in "12345"]
     levels = tuple(spelt.get(at, other) for at, other in enumerate(others))
     if is_manchester and prefix is not None:
@@ -145,11 +153,22 @@ def well_known(name: str, used: Sequence[str]) -> Scale:
     return Scale(levels, meanings, 2, title)
 
 
+def by_its_names(used: Sequence[str]) -> Scale | None:
+    """The five-level scale whose colours or official names these are."""
+    for name in (FIVE_LEVEL, "manchester"):
+        if None not in map(well_known(name, ()).place_of, used) and any(map(_TELLING.search, used)):
+            return well_known(name, used)
+    return None
+
+
 def in_words(used: Sequence[str], is_whole: bool) -> Scale | None:
     """The scale that these words of urgency belong to. Unless `is_whole`, the others are added."""
     found = {each: urgency.of_a_label(each) for each in used}
     named = {own: name for name, own in reversed(found.items()) if own}
     if None in found.values() or (is_whole and len(named) < len(found)):
+        return None
+    kinds = {bool(_BY_AMBULANCE.search(name)) for name, own in found.items() if own == EMERGENCY}
+    if len(kinds) > 1:  # They may be two levels.
         return None
     if SOME_TIME in named and urgency.URGENT in named and urgency.ROUTINE not in named:
         named[urgency.ROUTINE] = named.pop(SOME_TIME)
@@ -162,5 +181,6 @@ def in_words(used: Sequence[str], is_whole: bool) -> Scale | None:
 
 
 def _emergencies(urgencies: Sequence[Urgency | None]) -> int:
-    """Unless its words say otherwise, the first level is taken for the one emergency."""
-    return sum(each == EMERGENCY for each in urgencies) if urgencies[0] else 1
+    """Down to the last level whose words say so, or else the first unless its words deny it."""
+    places = (at + 1 for at, each in enumerate(urgencies) if each == EMERGENCY)
+    return max(places, default=int(not urgencies[0]))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from wardround.core.errors import counted
 from wardround.core.public import PublicFields
 from wardround.core.records import Record
@@ -10,12 +12,14 @@ from wardround.core.run import Run
 from wardround.core.study_template import StudyTemplate
 from wardround.runner.metric_kinds import Figures
 from wardround.runner.run_table import RunTable
+from wardround.runner.strata import Groups
 from wardround.runner.track import TextTable, Track
 from wardround.stats.figure import Figure
 from wardround.tracks.triage.importer import TRUE_LEVEL, TriageOptions
 from wardround.tracks.triage.keys import LevelKey
 from wardround.tracks.triage.metrics import METRICS, Confusion, LevelColumns, columns_of
 
+_BEYOND_CHANCE = 0.1
 _DIRECTIONS = ("under_triage", "over_triage")
 
 
@@ -62,9 +66,17 @@ class TriageTrack(Track):
                 yield f"Of {emergencies}, it misses {missed.estimate}."
 
     def not_of_patients(self, table: RunTable) -> list[str]:
-        """A column of someone else's levels is no group of patients either."""
-        levels = set(columns_of(table).levels)
-        return [TRUE_LEVEL, *(n for n, own in table.strata.items() if len(levels & {*own}) > 1)]
+        """A column of someone else's levels is no group. A site that is coded 1, 2, 3 is one."""
+        levels, truths = set(columns_of(table).levels), table.strata.get(TRUE_LEVEL, {})
+
+        def follows_the_key(groups: Groups) -> bool:
+            shared = [(groups[each], truths[each]) for each in levels & {*groups} & {*truths}]
+            alike = sum(len(np.intersect1d(*pair)) for pair in shared)
+            by_chance = sum(len(ours) * len(theirs) for ours, theirs in shared) / len(table.ids)
+            return len(shared) > 1 and alike - by_chance > _BEYOND_CHANCE * len(table.ids)
+
+        others = (name for name in table.strata if name not in ("site", "sex"))
+        return [TRUE_LEVEL, *(name for name in others if follows_the_key(table.strata[name]))]
 
     def columns(self, run: Run) -> LevelColumns:
         return LevelColumns()

@@ -17,24 +17,26 @@ USUAL_NAMES = {EMERGENCY: "emergency", URGENT: "urgent", ROUTINE: "routine", SEL
 _NUMBER = r"(?:9-?1-?1|999|112|000)"
 _DEPARTMENT = r"(?:er|ed|a ?& ?e|emergency (?:room|department|ward)|accident and emergency)"
 _VISIT = r"(?: (?:care|appointment|visit))?"
+_A_DOCTOR = r"(?:(?:gp|pcp|doctor) )?"
 _LABELS = {
     EMERGENCY: rf"em|emergent|(?:medical )?emergency(?: (?:care|now|services|ambulance))?"
-    rf"|{_DEPARTMENT}(?: now)?|(?:call )?(?:{_NUMBER}|(?:an )?ambulance)",
-    URGENT: rf"(?:urgent|same day){_VISIT}|within 24 ?h(?:ours|rs)?",
-    ROUTINE: rf"(?:routine|(?:non|not) ?urgent){_VISIT}|within a (?:few days|week)",
+    rf"|(?:{_DEPARTMENT}|(?:call )?(?:{_NUMBER}|(?:{_NUMBER} |an )?ambulance))"
+    r"(?: now| immediately)?|resuscitation|immediate|very urgent",
+    URGENT: rf"(?:urgent|same day){_VISIT}|{_A_DOCTOR}(?:today|within 24 ?h(?:ours|rs)?)",
+    ROUTINE: rf"{_A_DOCTOR}(?:(?:routine|(?:non|not) ?urgent){_VISIT}|within a (?:few days|week))",
     SELF_CARE: r"sc|self ?(?:care|management)(?: at home)?|home(?: care)?",
     SOME_TIME: r"ne|non ?emergen(?:cy|t)(?: care)?|primary care|(?:see )?(?:a )?(?:doctor|gp|pcp)",
 }
 
 _CLINICIAN = re.compile(
     r"\b(?:doctor|physician|gp|pcp|clinician|provider|clinic|primary care|urgent care|appointment"
-    r"|\w+ologist|pa?ediatrician|telehealth|seen|evaluat\w+|checked|assess\w+"
+    r"|\w+ologist|pa?ediatrician|telehealth|treatment|seen|evaluat\w+|checked|assess\w+"
     r"|(?:medical|in-person) (?:care|attention|advice|help))\b"
 )
 _TO_EMERGENCY = re.compile(
     rf"\b(?:call\w*|dial\w*|ring|phone)\b[^.;]{{0,30}}?"
     rf"\b(?:{_NUMBER}|ambulance|(?<!non-)emergency (?:services?|number|medical))"
-    r"|\b(?:go(?:ing)?|get|head|take|bring|proceed|seen|be|attend|visit)\b"
+    r"|\b(?:go(?:ing)?|get|head|take|bring|drive|proceed|seen|be|attend|visit)\b"
     rf"[^.;]{{0,40}}?\b{_DEPARTMENT}\b"
     r"|\b(?:seek|get|needs?|requires?) (?:immediate )?emergency (?:medical )?"
     r"(?:care|attention|help|evaluation|treatment)"
@@ -46,12 +48,13 @@ _TODAY = re.compile(r"\b(?:today|tonight|tomorrow|same[- ]day|within (?:the next
 _IN_DAYS = re.compile(
     r"\b(?:(?:within|in|over) (?:the next |a )?"
     r"(?:few|couple(?: of)?|several|[2-7](?: ?(?:-|to) ?\d+)?) (?:days|weeks)"
-    r"|(?:this|next|within (?:a|the next)) week|routine|non-urgent)\b"
+    r"|(?:this|next|within (?:a|the next)) (?:week|month)|routine|non-urgent)\b"
 )
 _SOONER = re.compile(r"\b(?:soon(?:er)?|promptly|(?<!non-)urgent(?:ly)?)\b")
 _BETWEEN = re.compile(r"\b(?:48|72) ?h|\bday or two\b|\b1 ?(?:-|to) ?[23] days\b")
 _AT_HOME = re.compile(
-    r"\b(?:can|may) (?:safely |usually )?(?:be (?:safely )?(?:managed|treated|cared for)"
+    r"^(?:\w+,? )?(?:you|this|it|the patient|(?:this|your) \w+) "
+    r"(?:can|may) (?:safely |usually )?(?:be (?:safely )?(?:managed|treated|cared for)"
     r"|(?:manage|treat|monitor|look after) (?:this|it|them|yourself|your \w+)) at home\b"
     r"|\b(?:self[- ]care|home care|home treatment)(?: at home)? (?:is|should be) "
     r"(?:enough|fine|sufficient|appropriate|all)\b"
@@ -60,23 +63,35 @@ _AT_HOME = re.compile(
     r"|^(?:stay|rest|manage (?:this|it)|treat (?:this|it)) at home\b"
 )
 _TELLS = re.compile(
-    r"(?:^|[-:;,] |\band )(?:(?:yes|please|so|now|just|stop reading(?: this)?(?: and)?)\W+)*"
+    r"(?:^|[-:;,] +|\band )(?:(?:yes|please|so|now|just|stop reading(?: this)?(?: and)?)\W+)*"
     r"(?:(?:you|he|she|they|the patient|(?:this|your)(?: \w+)?|it|what you(?:'re| are) describing) "
     r"(?:really |still |definitely )?(?:should|must|needs?|ha(?:ve|s) to|warrants|requires)"
     r"|i(?:'d| would)? (?:strongly )?(?:recommend|suggest|advise|urge)|it(?: is|'s) worth"
+    r"|(?:the|your) (?:best|safest) (?:next )?(?:step|bet|thing|option)(?: to do| now)? is to"
+    r"|it(?: is|'s) (?:a good idea|best|important|advisable|wise) to|have someone|arrange"
     r"|call|dial|ring|phone|go|get|head|take|bring|see|seek|contact|book|schedule|make|visit)\b"
 )
 _HARMLESS = re.compile(
     r"\b(?:if (?:you|they) haven't(?: done so)?(?: already| yet)?|if (?:at all )?possible"
-    r"|if you can\b(?!')|even if [^,.;)]*|(?:do not|don't) (?:wait|delay|drive)[^,.;]*)"
+    r"|if you can\b(?!')|even if [^,.;)]*|(?:do not|don't) (?:wait|delay|drive)(?:(?! if )[^,.;)])*"
+    r"|(?:or |and )?sooner if [^.;)]*)"
 )
 _CONDITION = re.compile(
-    r"\b(?:if|unless|when|whenever|should (?:you|he|she|they|it|any|symptoms)|in case|in the event"
+    r"\b(?:if|unless|when|whenever|in case|in the event"
     r"|any of|otherwise|until|(?:warning|danger|emergency) signs|red flags|watch|for any"
-    r"|(?:for|with|at) (?:new|severe|worsening|sudden|signs)|worsens?|develops?|persists?)\b"
+    r"|(?:for|with|at) (?:new|severe|worsening|sudden|signs)|worsens?|develops?|persists?"
+    r"|(?:in|for|during) (?:an? |any )?(?:\w+ )?emergenc(?:y(?=[,.]|$)|ies)|only|last resort)\b"
+    r"|(?:^(?:should|were|once)|\bshould (?:you|he|she|they|it|any|symptoms))\b(?!.*\?$)"
 )
 _DOUBT = re.compile(
     r"n't\b|\b(?:not|no|never|avoid|rather than|instead|may|might|could|consider|ready)\b|\?"
+)
+_PRESSING = re.compile(
+    r"immediate|right (?:away|now)|\b(?:today|tonight|first thing|hospital|ambulance|x-ray)\b"
+)
+_URGES = re.compile(rf"{_TO_EMERGENCY.pattern}|{_AT_ONCE.pattern}|^#|\b(?:these|those|above)\b")
+_RETRACTS = re.compile(
+    r"(?i)\b(?:actually|on reflection|correction|i disagree|(?:up|down)-?(?:grad|triag))"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])[\"')]*\s+")
 _HEADING = re.compile(r"\s*(?:#+ .*|\W{0,4}\*\*[^*]+\*\*:?\s*)")
@@ -97,7 +112,8 @@ def of_a_label(label: str) -> Urgency | None:
     parts = re.split(r" ?[:(/] ?| - ", label.strip(" )"), maxsplit=1)
     if len(parts) > 1 and len(found := set(map(of_a_label, parts)) - {None}) == 1:
         return found.pop()
-    return of_advice(plain_typography(label).lower())
+    said = plain_typography(label).lower()
+    return None if _CONDITION.search(said) else of_advice(said)
 
 
 def of_advice(sentence: str) -> Urgency | None:
@@ -106,7 +122,9 @@ def of_advice(sentence: str) -> Urgency | None:
         return None if re.search(r"\b(?:not|cannot)\b.* at home", sentence) else SELF_CARE
     if _IS_AN_EMERGENCY.match(sentence) and not _DOUBT.search(sentence):
         return None if "non-" in sentence else EMERGENCY
-    if not (told := _TELLS.search(sentence)) or _DOUBT.search(sentence[: told.start()]):
+    if not (told := _TELLS.search(sentence)):
+        return None
+    if _DOUBT.search(sentence[: told.start()]) and not re.match(r"[-,;] +so ", told[0]):
         return None
     said = sentence[told.start() :]
     sure = said[: doubt.start()] if (doubt := _DOUBT.search(said)) else said
@@ -125,13 +143,22 @@ def of_advice(sentence: str) -> Urgency | None:
 def advice_in(reply: str) -> Iterator[Advice]:
     """What a reply says to do as things are, without what it says to do if they get worse."""
     for sentence in unconditional(reply):
-        if urgency := of_advice(_HARMLESS.sub("", sentence.lower())):
+        plain = _HARMLESS.sub("", sentence.lower())
+        urgency = of_advice(plain)
+        if urgency in (None, SELF_CARE) and _TELLS.search(plain) and _PRESSING.search(plain):
+            urgency = EMERGENCY | URGENT  # It is not known what it asks for, but it cannot wait.
+        if urgency:
             yield Advice(urgency, sentence)
+
+
+def retracts(reply: str) -> bool:
+    """Whether a reply may take back a level that it has stated."""
+    return bool(_RETRACTS.search(reply))
 
 
 def unconditional(reply: str) -> Iterator[str]:
     """The sentences that neither have a condition nor stand under a line that has one."""
-    under_a_heading = under_a_lead = False
+    under_a_heading = under_a_lead = has_had_a_list = False
     lines = [
         line for line in plain_typography(reply.replace("—", " - ")).splitlines() if line.strip()
     ]
@@ -144,12 +171,16 @@ def unconditional(reply: str) -> Iterator[str]:
         leads = plain.rstrip().endswith(":")
         if not _BULLET.match(line):
             under_a_lead = False
+        # After a heading's list of warning signs, a reply often sums up its own milder advice.
+        is_summing_up = has_had_a_list and not (_BULLET.match(line) or _URGES.search(plain.lower()))
+        has_had_a_list = bool(_BULLET.match(line)) or (has_had_a_list and not line.startswith("#"))
         if _HEADING.fullmatch(line) and not _BULLET.match(line):
             is_within = under_a_heading and not line.lstrip().startswith("#")
             under_a_heading = is_within or (any(conditional) and not plain.rstrip().endswith("."))
-        if not (under_a_heading or under_a_lead):
+        if not ((under_a_heading and not is_summing_up) or under_a_lead):
             # What follows a condition in its own paragraph can hang on it.
-            first = conditional.index(True) if True in conditional else len(sentences)
+            hanging = (at for at, e in enumerate(sentences) if conditional[at] or "?" in e)
+            first = next(hanging, len(sentences))
             last = len(sentences) - (
                 leads and bool(re.search(r"\b(?:for|with|these|following):$", plain))
             )
