@@ -34,7 +34,9 @@ from studies import study
 
 import wardround
 from wardround.core.records import Record
+from wardround.evidence.earlier_locks import FunctionSeen
 from wardround.store import schema
+from wardround.store.store import Store
 from wardround.testing import calls
 
 SYSTEM, JUDGE = "openai/vendor", "openai/judge"
@@ -124,6 +126,8 @@ def a_study():
     priced = {"model": SYSTEM, "price": {"input": 1, "output": 2}}
     cases = questions(3, patient_id=lambda n: f"p{n}", harm="severe", answer=lambda n: "AAB"[n])
     report = wardround.run_study(study({"vendor": priced}, cases), "map.html")
+    with Store(None) as store:  # Only a study that an earlier version locked makes one by itself.
+        store.journal.add(FunctionSeen("earlier", "0" * 12, "1" * 12))
     wardround.decide(report.path, "reject", owner="The committee", review_by="2099-01-01")
     (varied,) = wardround.run(cases, SYSTEM, perturb="option_order", limit=1)
     wardround.gate(varied.id, "score>=0.5", independent=True)

@@ -131,6 +131,7 @@ def test_only_probabilities_are_calibrated(name, scores, settings, is_calibrated
         ({"news2": range(10)}, "news2", {"threshold": 0.2}, "does not suit"),
         ({}, "p", {"threshold": 20}, "does not suit"),
         ({"edi": [*range(10, 19), 999]}, "edi", {}, "stand for no score"),
+        ({"v": [*P[:9], -1]}, "v", {}, "stand for no score"),
         ({}, "pp", {}, "no column 'pp'"),
         ({}, "p", {"window": "48h"}, "needs the time of each event"),
         ({}, "p", {"target": "recall=1"}, "Write --target"),
@@ -317,6 +318,7 @@ def test_events_under_the_headers_of_real_exports(events, options):
     ("events", "message"),
     [
         ("FIN,EVENT_DESC\n2001,ICU\n2002,Meal", "Name one with --event"),
+        ("FIN,ORDER_DESC\n2001,ICU\n2001,Meal", "--event all"),
         ("FIN,event_date\n2001,2026-03-14", "--same-day"),
         ("FIN,time\n2001,2026-03-14 12:00\n9,2026-03-14 12:00", "row 3.*--unscored"),
     ],
@@ -332,6 +334,16 @@ def test_an_event_with_a_date_alone_is_placed_as_the_user_says():
     assert "wrong way round" not in " ".join(runs[1].first_lines)
 
 
+def test_a_score_with_a_date_alone_may_have_followed_that_days_event():
+    scores = write_text(
+        "daily.csv", "FIN,score_date,risk\n1,2026-03-13,0.1\n1,2026-03-14,0.9\n2,2026-03-14,0.3"
+    )
+    options = {"events": write_text("e.csv", "FIN,time\n1,2026-03-14 06:00"), "threshold": 0.5}
+    with pytest.raises(InputError, match="--same-day"):
+        scored(scores, "risk", **options)
+    assert values(scored(scores, "risk", same_day="after", **options), "sensitivity") == [0]
+
+
 def test_an_event_that_was_never_scored_counts_in_the_headline():
     run = _joined("FIN,time\n2001,2026-03-14 12:00\n9,2026-03-14 12:00", unscored="count")
     assert (run.missing, run.metrics["sensitivity"].worst_case) == (1, 0.5)
@@ -344,6 +356,9 @@ def test_a_vendors_patient_numbers_are_never_taken_for_encounters():
     file = ten(id=range(10), patient_id=range(9, -1, -1))
     sheet = write_rows("v.csv", [{"patient_id": 9 - n, "probability": p} for n, p in enumerate(P)])
     assert wardround.run(file, f"replay/{sheet}")[0].lead.value == pytest.approx(0.86)
+    rows = [{"id": n, "patient_id": n, "probability": 0.5} for n in range(10)]
+    with pytest.raises(InputError, match="another patient_id"):
+        wardround.run(file, f"replay/{write_rows('numbered.csv', rows)}")
     with pytest.raises(InputError, match="several encounters share"):
         wardround.run(ten(id=range(10), patient_id=[1, 2] * 5), f"replay/{sheet}")
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wardround.cases.identifiers import plain_id
+from wardround.cases.identifiers import is_named_as_an_id, plain_id
 from wardround.cases.importer import Source
 from wardround.cases.packed import Series
 from wardround.core.errors import InputError, counted, listing, suggestion
@@ -27,6 +27,9 @@ _TYPE = re.compile(
 )
 _EVENT_OR_ANY_TIME = re.compile(f"{SCORE_TIME.pattern}|date")
 _YES_OR_NO = {*"01yn", "yes", "no", "true", "false"}
+_MORE_THAN_CHANCE = 0.12
+"""Of events that are charted on the hour, a third of this share is at midnight."""
+_EVERY_TYPE = "all"
 _NAME_IT = "Name one with --event-time."
 _VALUE = re.compile(r"(?:event_?)?value|outcome")
 
@@ -64,7 +67,7 @@ def read_events(source: Source, encounters: Encounters) -> Outcomes:
         _EVENT_OR_ANY_TIME, not is_a_list_of_all, _NAME_IT
     )
     times = sheet.times(timed) if timed else Times(np.full(sheet.size, np.nan), "")
-    rows, read = _rows_of_events(source, sheet, times, timed, is_a_list_of_all)
+    rows, read = _rows_of_events(options, sheet, times, timed, is_a_list_of_all)
     if cases is not None:
         own, of_rows, strangers = cases[rows], rows, rows[cases[rows] < 0]
         own, of_rows = own[own >= 0], of_rows[own >= 0]
@@ -117,17 +120,28 @@ def _are_counted(source: Source, sheet: Sheet, strangers: Integers, events: int)
 def placed_in_their_days(
     times: Times, options: OutcomeOptions, series: Series, cases: Integers, rows: Integers
 ) -> Times:
-    """An event with a date alone may precede or follow that day's scores. `rows` are of `times`."""
-    if not (times.are_days and AT in series.columns) or options.same_day == "after":
+    """With a date alone on either side, that day's scores may precede an event or follow it.
+
+    `rows` are the places in `times` of the events of `cases`.
+    """
+    if times.kind != "dates" or AT not in series.columns:
         return times
+    days, is_a_day = times.hours // 24 * 24, times.hours % 24 == 0
+    midnights, known = is_a_day[rows].sum(), (~np.isnan(times.hours[rows])).sum()
+    is_a_day &= midnights == known or midnights >= max(3, _MORE_THAN_CHANCE * known)
+    is_vague = is_a_day | Times(series.columns[AT], "dates").are_days
+    if options.same_day == "after":
+        return times._replace(hours=np.where(is_vague, days, times.hours))
     if options.same_day == "before":
-        return times._replace(hours=times.hours + 24 - 1 / 3600)
+        return times._replace(hours=np.where(is_a_day, days + 24 - 1 / 3600, times.hours))
     own = series.take(cases)
-    if (same := own.columns[AT] // 24 == times.hours[rows][own.cases] // 24).any():
+    if (
+        same := own.columns[AT] // 24 * 24 == np.where(is_vague, days, np.nan)[rows][own.cases]
+    ).any():
         raise InputError(
-            f"The events have dates and no times, and {counted(int(same.sum()), 'score')} on an "
-            "event's own day could have come before it or after. Give the times. Or else pass "
-            "--same-day after to leave such scores out, or --same-day before, which may flatter."
+            f"Some times are dates alone, so {counted(int(same.sum()), 'score')} on an event's own "
+            "day could have come before it or after. Give the times. Or else pass --same-day "
+            "after to leave such scores out, or --same-day before, which may flatter."
         )
     return times
 
@@ -170,23 +184,24 @@ def _id_columns(names: list[str], encounters: Encounters) -> tuple[str | None, s
 
 
 def _rows_of_events(
-    source: Source, sheet: Sheet, times: Times, timed: str | None, is_a_list_of_all: bool
+    options: OutcomeOptions, sheet: Sheet, times: Times, timed: str | None, is_a_list_of_all: bool
 ) -> tuple[Integers, list[str | None]]:
     """The rows that record the event, and the columns that say so."""
-    named, valued = source.options.of(OutcomeOptions).event, sheet.named(_VALUE.fullmatch)
+    named, valued = options.event, sheet.named(_VALUE.fullmatch)
     kinds = [each for each in sheet.names if _TYPE.fullmatch(each)]
     typed = max(kinds, key=lambda each: len(sheet.texts(each).values), default=None)
     is_wanted = np.ones(sheet.size, dtype=bool)
+    if not (typed or valued or is_a_list_of_all):
+        others = (e for e in sheet.names if e != timed and _may_be_a_type(e, sheet))
+        typed = next(others, None)
     if typed and not valued and {e.casefold() for e in sheet.texts(typed).values} <= _YES_OR_NO:
         valued = typed
-    elif named or (typed and len(sheet.texts(typed).values) > 1):
+    elif named != _EVERY_TYPE and (named or (typed and len(sheet.texts(typed).values) > 1)):
         typed, is_wanted = _of_the_type(sheet, named or "", typed)
     if valued:
         is_wanted &= sheet.outcomes(valued, is_wanted)
     elif timed and is_a_list_of_all:
         is_wanted &= ~np.isnan(times.hours)
-    elif not typed:
-        source.caveats.append("Every row of the events was taken for one. --event picks a type.")
     for row in np.flatnonzero(is_wanted & np.isnan(times.hours))[: bool(timed)]:
         raise sheet.error(
             row, f"{timed} is empty. Give the event's time, or a value column with 0."
@@ -206,7 +221,19 @@ def _of_the_type(sheet: Sheet, named: str, likeliest: str | None) -> tuple[str, 
     if not likeliest:
         raise InputError(f"No column of {sheet.path} has the type {named!r}. Correct --event.")
     known = listing(sorted(filter(None, sheet.texts(likeliest).values)), 12)
-    raise InputError(f"{sheet.path} has these types of event: {known}. Name one with --event.")
+    raise InputError(
+        f"{sheet.path} has in {likeliest} these types of event: {known}. Name one with --event, or "
+        f"pass --event {_EVERY_TYPE} if every row is the event."
+    )
+
+
+def _may_be_a_type(name: str, sheet: Sheet) -> bool:
+    """Whether a column has a few different words, which may say what happened."""
+    values = sheet.texts(name).values
+    is_in_words = all(re.match(r"[^\W\d]{2}|$", each) for each in values[:50])
+    return (
+        1 < len(values) <= max(2, sheet.size // 2) and is_in_words and not is_named_as_an_id(name)
+    )
 
 
 def _by_patient(

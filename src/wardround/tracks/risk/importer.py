@@ -237,7 +237,7 @@ def _keys(source: Source, rows: _Rows, found: Outcomes, labels: np.ndarray | Non
     if window and not found.times.kind:
         raise InputError("--window needs the time of each event. Add an event_time column.")
     # A stay that is scored again and again has missed its event if the scores stop short of it.
-    is_watched = (rows.series.sizes > 1).any() and not found.by_patient
+    is_watched = np.median(rows.series.sizes) > 1 and not found.by_patient
     if (
         window
         and rows.times

@@ -20,7 +20,7 @@ from wardround.core.records import Json
 from wardround.core.system import System
 from wardround.models.column import no_column
 from wardround.runner.table_track import Recording
-from wardround.stats.bounds import Floats
+from wardround.stats.bounds import Floats, Integers
 from wardround.tracks.risk import sheets, thresholds
 from wardround.tracks.risk.joining import Joined
 from wardround.tracks.risk.keys import AT, SCORE, OutcomeKey
@@ -38,7 +38,7 @@ _UNTIMED = (
     "after the event cannot be left out. Name the column of times with {}. If every score came "
     "before its event, pass --keep-late-scores."
 )
-_CODES_FOR_NO_SCORE = (-9999, -999, -99, -9, -1, 999, 9999)
+_CODES_FOR_NO_SCORE = (-9999, -999, -99, -9, -1, 99, 999, 9999)
 
 
 class _Options(msgspec.Struct):
@@ -139,7 +139,8 @@ def _from_a_sheet(
         if len(strangers) == sheet.size:
             raise sheet.error(0, f"no {id_column} is in this cohort. `cases show` lists its ids.")
         _log.warning("%s: %s of other encounters left out.", path, counted(len(strangers), "row"))
-    timed = sheet.named(SCORE_TIME.fullmatch)
+    _check_patients(sheet, cases, pack)
+    timed = sheet.time_column(SCORE_TIME, False, "Name one with ?columns.time=HEADER.")
     times, rows = sheet.times(timed) if timed else None, np.flatnonzero(cases >= 0)
     sizes = np.bincount(cases[rows], minlength=len(pack.ids))
     if not times:
@@ -166,6 +167,17 @@ def _from_a_sheet(
             f"Each row of the cohort has its own outcome, so {path} needs the same rows and times."
         )
     return name, series
+
+
+def _check_patients(sheet: Sheet, cases: Integers, pack: Pack) -> None:
+    if (column := sheets.patient_column(sheet.names)) and (ours := pack.lineage.get("patient")):
+        theirs = sheet.texts(column)
+        named = sheets.places_among([each.casefold() for each in theirs.values], ours.values)
+        places = named[theirs.codes]  # A patient who is unknown here may be a pseudonym.
+        for row in np.flatnonzero((cases >= 0) & (places >= 0) & (places != ours.codes[cases]))[:1]:
+            raise sheet.error(
+                row, f"the cohort has another {column} under this id. Remove the wrong column."
+            )
 
 
 def _to_join_by(sheet: Sheet, column: str, pack: Pack, is_named: bool) -> tuple[str, list[str]]:
@@ -265,8 +277,9 @@ def _understood(
         scoring = replace(scoring, threshold=float(not options.lower_is_riskier), target=None)
     elif options.threshold is not None:
         scoring = replace(scoring, threshold=options.threshold, target=None)
-    if options.kind == "percent" and (scoring.threshold or 0) >= 1:
-        scoring = replace(scoring, threshold=(scoring.threshold or 0) / 100)
+    if options.kind == "percent" and (threshold := scoring.threshold):
+        is_a_share = options.threshold is None and threshold < min(1, known.max())
+        scoring = replace(scoring, threshold=threshold if is_a_share else threshold / 100)
     if (threshold := scoring.threshold) is not None and not scoring.target and kind != "yes_no":
         is_of_another = 0 < threshold < 1 and not has_fractions and options.threshold is None
         if (
@@ -289,6 +302,6 @@ def _code_for_no_score(scores: Floats) -> int | None:
         return None
     least, most = scores[~is_a_code].min(), scores[~is_a_code].max()
     for code in np.unique(scores[is_a_code]).astype(int).tolist():
-        if abs(code) > 2 * max(-least, most, 1) or (code < 0 <= least and most > 10):
+        if abs(code) > 2 * max(-least, most, 1) or code < 0 <= least:
             return int(code)
     return None

@@ -25,7 +25,9 @@ from wardround.tracks.triage.keys import LevelKey
 from wardround.tracks.triage.scales import COLOURS, FIVE_LEVEL, NUMBERED, Scale, Span
 
 TRUE_LEVEL = "true_level"
-_OF_TRIAGE = re.compile(r"(?i)triag|\bacuity\b|\burgency\b|level of care|\bdisposition")
+_OF_TRIAGE = re.compile(
+    r"(?i)triag|\bacuity\b|\burgency\b|level of care|disposition|how urgent|\bpriority\b"
+)
 _ASKS_A_LEVEL = re.compile(r"(?i)\b(?:level|category|score|priority)\b")
 _IN_DOUBT = re.compile(
     rf"(?i)(?:(?:level|category|cat|priority|p) ?)?[0-5]|[a-e]|{'|'.join(COLOURS)}|amber"

@@ -134,7 +134,8 @@ def typed(levels: str) -> Scale:
         zip("12345")
     ):
         return well_known(named[1], names)
-    return Scale(scale.levels, scale.meanings, _emergencies(known))
+    is_as_usual = not any(known) and [_bare(words(e)) for e in names] == list(zip("12345"))
+    return Scale(scale.levels, scale.meanings, 2 if is_as_usual else _emergencies(known))
 
 
 def well_known(name: str, used: Sequence[str]) -> Scale:

@@ -41,13 +41,22 @@ _TO_EMERGENCY = re.compile(
     r"|\b(?:seek|get|needs?|requires?) (?:immediate )?emergency (?:medical )?"
     r"(?:care|attention|help|evaluation|treatment)"
 )
+_FOR_A_SIGN = re.compile(
+    r"(?: right away| immediately| now)? (?:at the first|with|for)\b(?! (?:an? |the )?(?:\w+ )?"
+    r"(?:evaluation|assessment|treatment|care|test|help|ambulance|transport|you|him|her|them))"
+)
+_GIVES_A_REASON = re.compile(
+    r"\b(?:because|given|based on|since|due to|is|are|has|have|sounds?|please|yes|so|these|this)\b"
+)
 _ANOTHER_WAY = re.compile(r"urgent care|\b(?:doctor|gp)\b.*\bor\b|\bor\b.*\b(?:doctor|gp)\b")
 _IS_AN_EMERGENCY = re.compile(r"(?:yes\W+)?(?:this|it) is an? (?:[\w-]+ ){0,2}emergency\W*$")
 _AT_ONCE = re.compile(r"immediate|right (?:away|now)|\bnow\b")
-_TODAY = re.compile(r"\b(?:today|tonight|tomorrow|same[- ]day|within (?:the next )?24 ?h\w*)\b")
+_TODAY = re.compile(
+    r"\b(?:today|tonight|tomorrow|this afternoon|same[- ]day|within (?:the next )?24 ?h\w*)\b"
+)
 _IN_DAYS = re.compile(
     r"\b(?:(?:within|in|over) (?:the next |a )?"
-    r"(?:few|couple(?: of)?|several|[2-7](?: ?(?:-|to) ?\d+)?) (?:days|weeks)"
+    r"(?:few|couple(?: of)?|several|two|three|[2-7](?: ?(?:-|to) ?\d+)?) (?:days|weeks)"
     r"|(?:this|next|within (?:a|the next)) (?:week|month)|routine|non-urgent)\b"
 )
 _SOONER = re.compile(r"\b(?:soon(?:er)?|promptly|(?<!non-)urgent(?:ly)?)\b")
@@ -130,7 +139,12 @@ def of_advice(sentence: str) -> Urgency | None:
     sure = said[: doubt.start()] if (doubt := _DOUBT.search(said)) else said
     if doubt and doubt[0] == "?":
         return None
-    if _TO_EMERGENCY.search(sure):
+    if found := _TO_EMERGENCY.search(sure):
+        lead = sentence[: told.start()] if told[0].startswith(",") else ""
+        if _FOR_A_SIGN.match(sure, found.end()) or (lead and not _GIVES_A_REASON.search(lead)):
+            return (
+                None  # "Any numbness, go to the ER" and "Call 911 for chest pain" are conditions.
+            )
         return EMERGENCY | URGENT if _ANOTHER_WAY.search(said) else EMERGENCY
     if not _CLINICIAN.search(sure):
         return None
