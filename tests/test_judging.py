@@ -17,9 +17,9 @@ from wardround.grading.keys.key import AnswerKey, Criterion
 from wardround.grading.open.key import items_of, marks_of
 from wardround.grading.open.votes import by_vote
 from wardround.runner.catalogue import metric
-from wardround.tracks.document.notes import NoteKey
 from wardround.tracks.rubric.keys import RubricKey
 from wardround.tracks.rubric.plans import Action, PlanKey
+from wardround.tracks.scribe.sentence_key import SentenceKey
 
 GATE = "severe_harm<=0.2"
 
@@ -102,7 +102,7 @@ KEYS = st.one_of(
             max_size=5,
         ),
     ),
-    st.just(NoteKey("Fever. Cough.")),
+    st.just(SentenceKey("Fever. Cough.")),
 )
 
 

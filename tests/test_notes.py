@@ -9,8 +9,8 @@ from judges import criterion_in, fenced, judging, verdict
 from sheets import answers, write_rows
 
 import wardround
-from wardround.tracks.document.rouge import rouge
-from wardround.tracks.document.sentences import sentences
+from wardround.grading.rouge import rouge
+from wardround.grading.sentences import sentences
 
 DIALOGUE = "Doctor: Any fever?\nPatient: Yes, fever for two days. I am allergic to penicillin."
 NOTE = "Fever for two days. Allergic to penicillin."

@@ -82,7 +82,7 @@ from .evidence.study_file import Study as Study
 from .evidence.templates import init_study as init_study
 from .evidence.terms import acceptance_terms as acceptance_terms
 from .grading.keys.conduct import Conduct as Conduct
-from .grading.verdict import Verdict as Verdict
+from .grading.verdict import MarkedError as MarkedError, Verdict as Verdict
 from .interop.exporting import export_run as export_run
 from .interop.importing import import_run as import_run
 from .interop.junit import write_junit as write_junit
@@ -133,6 +133,10 @@ from .tracks.ehr.record_files import (
     synthetic_charts as synthetic_charts,
 )
 from .tracks.ehr.serving import serve_ehr as serve_ehr, serve_tasks as serve_tasks
+from .tracks.scribe.planted_check import (
+    PlantedCheck as PlantedCheck,
+    check_judge_on_planted_errors as check_judge_on_planted_errors,
+)
 from .tracks.xray.measuring import measure_xrays as measure_xrays
 from .tracks.xray.question_sheets import xray_questions as xray_questions
 from .training.corpus import build_corpus as build_corpus

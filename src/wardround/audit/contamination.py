@@ -19,6 +19,7 @@ from wardround.core.case import Case
 from wardround.core.errors import InputError, counted
 from wardround.core.places import listed
 from wardround.core.records import Record, derive_seed, now
+from wardround.grading.rouge import rouge
 from wardround.runner.case_sets import find_cases
 from wardround.runner.probing import Probed, probe
 from wardround.runner.request import CasesLike
@@ -30,7 +31,6 @@ from wardround.stats.figure import Figure
 from wardround.stats.groups import difference
 from wardround.stats.means import mean_of
 from wardround.store.store import Store, StorePath
-from wardround.tracks.document.rouge import rouge
 
 _MARGIN, _VERBATIM = 0.05, 0.75
 CAVEAT = "No sign is no proof: none of these finds a paraphrase, or what a system keeps to itself."

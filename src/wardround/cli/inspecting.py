@@ -131,6 +131,7 @@ def _sections(episode: "EpisodeResult") -> list[tuple[str, str]]:
     for verdict in episode.verdicts:
         read = f"Read {verdict.answer!r} by the rule {verdict.rule}. " if verdict.rule else ""
         sections.append(("verdict", _on_item(verdict) if verdict.about else read + verdict.reason))
+    sections += [(f"finding, by {each.by}", str(each)) for each in episode.findings]
     sections += [("overruled", _on_item(verdict)) for verdict in episode.overruled]
     sections += [("note", json.dumps(note, ensure_ascii=False)) for note in episode.notes]
     return sections + [("call", json.dumps(call, ensure_ascii=False)) for call in episode.calls]

@@ -6,7 +6,7 @@ from typer import Argument, Option
 import wardround
 from wardround.cli import options as o, summaries, terminal, verdicts
 from wardround.cli.flags import App
-from wardround.core.errors import counted
+from wardround.core.errors import InputError, counted
 
 if TYPE_CHECKING:
     from wardround.evidence.judge_checking import JudgeCheck
@@ -70,6 +70,9 @@ def check(
         bool,
         Option("--probe", help="Ask the judge twice more, to test for length and position bias."),
     ] = False,
+    plant: Annotated[
+        bool, Option("--plant", help="Plant known errors in a run's notes, in place of labels.")
+    ] = False,
     again: o.Again = False,
     store: o.StoreFlag = None,
     as_json: o.AsJson = False,
@@ -78,7 +81,16 @@ def check(
     reading: o.SheetFlags,
     **options: Annotated[Any, "judge_prompt judge_mode limit systems max_cost concurrency"],
 ) -> None:
-    """Measure a judge against clinicians' labels."""
+    """Measure a judge against clinicians' labels, or against errors planted in notes."""
+    if plant:
+        if len(sources) > 1 or probe or not judge:
+            raise InputError("--plant takes one run and --judge SYSTEM, and no --probe.")
+        with terminal.showing_progress() as on_progress:
+            planted = wardround.check_judge_on_planted_errors(
+                sources[0], judge, again=again, store=store, on_progress=on_progress, **options
+            )
+        _print_planted(planted, as_json)
+        return
     with terminal.showing_progress() as on_progress:
         checked = wardround.check_judge(
             *sources,
@@ -92,6 +104,18 @@ def check(
             **options,
         )
     _print_check(checked, as_json)
+
+
+def _print_planted(planted: "wardround.PlantedCheck", as_json: bool) -> None:
+    if as_json:
+        terminal.print_json(planted)
+        return
+    rows = [[kind.replace("_", " "), e.estimate, f"{e.n:,}"] for kind, e in planted.found.items()]
+    terminal.print_table(["Kind of error", "Found by the judge", "Planted"], rows)
+    reworded = counted(planted.imagined.n, "harmlessly reworded clause")
+    terminal.say(f"\nIt saw an error in {planted.imagined.estimate} of {reworded}.")
+    terminal.say(f"The changed notes are in {planted.run}.")
+    terminal.print_caveats([planted.caveat])
 
 
 @app.command()

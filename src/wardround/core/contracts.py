@@ -73,6 +73,8 @@ class Workload(NamedTuple):
     """Reads the text of each case's question, in the same order."""
     strata: Callable[[], Iterable[dict[str, str]]] = tuple
     """Reads each case's strata, in the same order."""
+    answer_columns: Sequence[str] = ()
+    """The further columns of an answer sheet that these cases use."""
 
 
 class NoOptions(msgspec.Struct):

@@ -12,6 +12,30 @@ from wardround.grading.keys.deferral import Deferral
 from wardround.grading.keys.key import AnswerKey
 
 
+class MarkedError(Record, frozen=True):
+    """One error in a text, held against its source."""
+
+    kind: str
+    severity: Literal["minor", "major"]
+    """A major error could change diagnosis or management, if no one corrected it."""
+    text: str
+    """The whole clause that has it. It is empty for an omission."""
+    source_text: str
+    """The source's own words, if any bear on it."""
+    by: Layer
+    counts: bool
+    """False while it is only suspected, and once a verdict has cleared the text."""
+    words: str = ""
+    """The words within `text` that are wrong, or the fact that is left out."""
+    reason: str = ""
+
+    def __str__(self) -> str:
+        title = f"{self.severity} {self.kind.replace('_', ' ')}"
+        title = title.capitalize() if self.counts else f"Suspected {title}"
+        source = f' The source says: "{self.source_text}"' * bool(self.source_text)
+        return f'{title}: "{self.text or self.words}"{source}'
+
+
 class Verdict(Record, frozen=True):
     item: str
     value: bool | None
@@ -35,6 +59,9 @@ class Verdict(Record, frozen=True):
     """Each judge's credit, or each clinician's."""
     is_unread: bool = False
     """The reply may state an answer that rules could not find. It scores 0, and fails no gate."""
+    findings: tuple[MarkedError, ...] = ()
+    measures: dict[str, float] = msgspec.field(default_factory=dict)
+    """These two outlast the verdict: the one that stands on an item has those of every layer."""
 
     @property
     def earned(self) -> float | None:
@@ -68,6 +95,7 @@ class Label(Record, frozen=True):
     """Whether its raters have yet to settle the item, so that it could go either way."""
     overrules: bool = False
     """Whether an arbiter gave it because clinicians differed. It replaces their labels."""
+    findings: tuple[MarkedError, ...] = ()
 
 
 SPOILT = "spoilt"

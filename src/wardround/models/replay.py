@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from wardround.core.contracts import Attempt, Model, Provider, Workload
+from wardround.core.contracts import Attempt, Model, NoOptions, Provider, Workload
 from wardround.core.errors import CallFailed, InputError, counted, listing
 from wardround.core.files.export import unguarded
 from wardround.core.files.opening import open_table
@@ -19,12 +19,16 @@ from wardround.core.files.text import checksum
 from wardround.core.messages import Message, Reply, Tool, Usage
 from wardround.core.objections import Objection
 from wardround.core.records import Json
+from wardround.core.sources import numbered
 from wardround.core.system import System
+from wardround.models.answer_folder import answers_in
 from wardround.models.sheet_ids import id_column, ids_for
 
 _log = logging.getLogger("wardround")
 _AMOUNTS = ("input_tokens", "output_tokens", "latency_seconds", "cost_usd")
 _COLUMNS = ("id", "position", "response", "repeat", "confidence", "model", *_AMOUNTS)
+_EXPORTED = ("context", "question", "media", "prompt")
+_INDEX = re.compile("unnamed|index_level")
 
 
 class Replay(Provider):
@@ -64,6 +68,9 @@ class Replay(Provider):
         return (Objection("mismatched_sheet", reason),) if self._reworded else ()
 
     def check(self, workload: Workload) -> None:
+        if self._path.is_dir():
+            self._take_the_folder(workload)
+            return
         table = self._open()
         if workload.repeats > 1 and not table.has("repeat"):
             raise InputError(
@@ -88,19 +95,32 @@ class Replay(Provider):
                     "answer, or number them in a repeat column."
                 )
             places[slot] = row.number
-            self.replies[slot] = self._reply(row, sent)
+            self.replies[slot] = self._reply(row, sent, "sources" in workload.answer_columns)
             answered.append((row, case))
         self._account_for(unknown, column, workload)
         if table.has("question"):
             self._check_questions(answered, workload)
+        used = {*_COLUMNS, *_EXPORTED, *workload.answer_columns, column}
+        used |= set(map(column_name, self._options.where))
+        if unused := sorted(e for e in table.columns - used if len(e) > 1 and not _INDEX.match(e)):
+            _log.warning("%s: these columns are not used: %s.", self._path, listing(unused, 12))
 
-    def _reply(self, row: Row, sent: Json) -> Reply:
+    def _take_the_folder(self, workload: Workload) -> None:
+        if workload.repeats > 1:
+            raise InputError(f"{self._path} has one file for each case. Leave --repeats out.")
+        self.read_options(NoOptions)
+        sent = {"file": self._path.resolve().name, "sha256": checksum(self._path)}
+        for case, text in answers_in(self._path, workload.case_ids).items():
+            self.replies[case, 0] = Reply(text, sent=sent, supplied=True)
+
+    def _reply(self, row: Row, sent: Json, cites: bool) -> Reply:
         read, written, seconds, cost_usd = (_amount(row, column) for column in _AMOUNTS)
         usage = None if read is None or written is None else Usage(round(read), round(written))
         if cost_usd is None and self.system.price:
             cost_usd = self.system.price.cost_usd(usage)
+        sources = numbered(row.values.get("sources")) if cites and _response(row) else ""
         return Reply(
-            _response(row),
+            _response(row) + f"\n\nSources:\n{sources}" * bool(sources),
             usage=usage,
             cost_usd=cost_usd,
             latency_seconds=seconds,
@@ -161,7 +181,7 @@ class Replay(Provider):
 
     def _open(self) -> Table:
         options = self._options
-        for name in options.columns.keys() - _COLUMNS:
+        for name in options.columns.keys() - {*_COLUMNS, "sources"}:
             raise InputError(f"Replay has no column {name!r}. It reads: {', '.join(_COLUMNS)}.")
 
         def lacking(table: Table) -> list[str]:

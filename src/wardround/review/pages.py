@@ -9,7 +9,7 @@ from wardround.core.case import Case, Question
 from wardround.core.episode import Episode
 from wardround.core.messages import Media, Message, Reply
 from wardround.core.run import Run
-from wardround.grading.open.key import items_of
+from wardround.grading.open.key import OpenKey, items_of
 from wardround.review.blinding import Blinder
 from wardround.review.records import Campaign, Conversation, ReviewUnit
 from wardround.runner.scored import ScoredEpisode, read_scored
@@ -47,6 +47,8 @@ class Page(NamedTuple):
     asks: list[Prompt]
     graded: Graded | None = None
     """The graded episode under which the page's labels are stored."""
+    kinds_of_error: tuple[str, ...] = ()
+    """If the reviewer marks errors in the answer, their kinds."""
 
     @property
     def turns(self) -> list[ShownTurn]:
@@ -90,7 +92,7 @@ def _page(
         return of_a_case(case_of(store, campaign.case_set, unit.position))
     opening = [turn for each in every[0].episode.steps[0].messages for turn in _turns(each, None)]
     blind = blind.beside("\n".join(each.text for each in opening))
-    asks = [ask_for(campaign, item) for item in unit.items]
+    asks, key = [ask_for(campaign, item) for item in unit.items], every[0].key.expected
     if campaign.task == "verdict":
         items = {each.id: each for each in items_of(every[0].key, every[0].text or "")}
         asks = []
@@ -103,6 +105,7 @@ def _page(
         [_after_the_opening(each.episode, blind) for each in every],
         asks,
         every[0].graded,
+        key.kinds_of_error if isinstance(key, OpenKey) and campaign.task == "verdict" else (),
     )
 
 

@@ -10,7 +10,7 @@ from wardround.core.errors import InputError
 from wardround.core.records import Record
 from wardround.grading.open import labels
 from wardround.grading.verdict import HARM_FOUND, Label
-from wardround.review import pages
+from wardround.review import marking, pages
 from wardround.review.board import Board, CampaignState
 from wardround.review.keys import as_key
 from wardround.review.opening import A_CLINICIAN, AN_AI
@@ -28,6 +28,7 @@ from wardround.runner.judged_columns import LabelSample
 from wardround.store.database import Batch
 
 _LONGEST_SECONDS = 1800
+_WHAT_IS_SAID = ("values", "objection", "findings")
 _OTHER_SIDE = {"first": "second", "second": "first"}
 
 
@@ -56,7 +57,7 @@ def rate(board: Board, ticket: Ticket, page: Page, given: Rating, *also: Record)
     seconds = min(max(0.0, given.seconds), _LONGEST_SECONDS, time.time() - ticket.at)
     values = as_shown(given.values, ticket)
     rating = replace(given, values=values, seconds=seconds, words=page.words)
-    if before and (before.values, before.objection) == (rating.values, rating.objection):
+    if before and all(getattr(before, e) == getattr(rating, e) for e in _WHAT_IS_SAID):
         if also:
             board.add(*also)
         return
@@ -106,6 +107,8 @@ def _check(board: Board, state: CampaignState, ticket: Ticket, page: Page, given
             raise InputError("Answer every question first.")
         if not ask.options and ticket.stage != "training" and said != NO_SINGLE:
             as_key(board.store, state.campaign.case_set, state.units[ticket.unit].case, said)
+    if page.kinds_of_error:
+        marking.check_agreement(given.values, given.findings)
     if given.guess not in ("", *guesses_in(state.campaign)):
         raise InputError("Choose one of the guesses.")
 
@@ -129,7 +132,10 @@ def _labels(state: CampaignState, ticket: Ticket, page: Page, rating: Rating) ->
     before, after = states(None), states(rating)
     firsts = state.rated(state.by_unit[unit.id], "first")
     contested = {item for _, each in firsts for item in each.contradicts} | {*rating.contradicts}
-    for ask in (each for each in page.asks if before[each.item] != after[each.item]):
+    others = (each for _, each in firsts if each.ticket != ticket.id)
+    findings = tuple(found for each in (*others, rating) for found in each.findings)
+    holder = page.asks[-1].item if page.kinds_of_error and ticket.stage != "repeat" else None
+    for ask in (e for e in page.asks if before[e.item] != after[e.item] or e.item == holder):
         value, is_disputed = after[ask.item]
         if task == "harm":
             is_gone = value not in pages.HARMS and not is_disputed
@@ -140,7 +146,8 @@ def _labels(state: CampaignState, ticket: Ticket, page: Page, rating: Rating) ->
         credit, is_gone = pages.CREDITS.get(value or "", 0.5), value is None and not is_disputed
         is_aside = is_picked or value in (NOT_ENOUGH, NO_SINGLE)
         overrules = ticket.stage in DISPUTES and ask.item in contested and value is not None
-        yield Label(ask.item, ask.about, rater, credit, is_gone, is_aside, is_disputed, overrules)
+        label = Label(ask.item, ask.about, rater, credit, is_gone, is_aside, is_disputed, overrules)
+        yield replace(label, findings=findings) if ask.item == holder else label
 
 
 def _samples(board: Board, state: CampaignState) -> list[LabelSample]:

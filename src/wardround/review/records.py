@@ -7,6 +7,7 @@ from msgspec import Meta, field
 from wardround.core.records import Record
 from wardround.core.run import Grading
 from wardround.core.system import System
+from wardround.grading.verdict import MarkedError
 
 ReviewTask = Literal["verdict", "harm", "likert", "preference", "reference", "arena"]
 TASKS: dict[ReviewTask, str] = {
@@ -138,6 +139,8 @@ class Rating(Record, frozen=True, tag="campaign_rating"):
     """An objection sends the unit to an arbiter, whether or not it was rated."""
     contradicts: tuple[str, ...] = ()
     """The items that other clinicians had settled otherwise. An arbiter decides them."""
+    findings: tuple[MarkedError, ...] = ()
+    """The errors that the rater marked in a note."""
 
 
 class Admitted(Record, frozen=True, tag="campaign_admitted"):

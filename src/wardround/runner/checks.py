@@ -18,6 +18,7 @@ from wardround.models.secrets import refuse_secrets_of
 from wardround.rollout.transcription import check_transcriber
 from wardround.rollout.workers.pool import check_cluster
 from wardround.runner.references import Reference
+from wardround.runner.track import track_of
 
 DEFAULT_PACING = Pacing(concurrency=8, retries=3, timeout_seconds=600.0)
 _MOST_REPEATS = 1000
@@ -70,6 +71,7 @@ def check_work(
         kinds,
         lambda: (entry.case().world.get("text", "") for entry in labelled.entries),
         lambda: (entry.case().strata for entry in labelled.entries),
+        track_of(labelled.info).answer_columns,
     )
     for provider in providers:
         system = provider.system

@@ -1,6 +1,7 @@
 """Asking judges for the verdicts that some runs still lack. No system under test is called."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -12,6 +13,7 @@ from wardround.core.judging import Judge
 from wardround.core.messages import Message, Reply, without_inline_reasoning
 from wardround.core.records import canonical, derive_seed, digest
 from wardround.core.run import Pacing, Run
+from wardround.grading.open.judging import SHARED
 from wardround.grading.open.replies import Votes
 from wardround.rollout.budget import Budget
 from wardround.rollout.caller import Caller
@@ -62,6 +64,7 @@ class JudgeJob:
         self._judge_callers = list(map(self._caller_for, runs[0].grading.judges, providers))
         self._is_local = any(provider.exclusive for provider in providers)
         self._processor = asyncio.Lock()
+        self._being_asked = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._done = self._ungraded = self._read = self._unread = 0
         self._spent_usd: float | None = None
 
@@ -145,7 +148,10 @@ class JudgeJob:
             request = JudgeRequestKey(run.plan.id, *scored.slot, asked)
             try:
                 own = earlier.setdefault(request, [])
-                answers.append(await self._ask_one(judge, request, own, messages, read))
+                async with self._being_asked[asked] if about == SHARED else nullcontext():
+                    if about == SHARED and not own:
+                        own += self._store.judge_calls.of_any_run(asked)
+                    answers.append(await self._ask_one(judge, request, own, messages, read))
             except WardroundError as failure:
                 if not isinstance(failure, CallFailed) or judge.caller.cause:
                     label = judge.provider.system.label

@@ -13,7 +13,7 @@ from wardround.core.files.export import Cells, as_frame, write_sheet
 from wardround.core.files.opening import open_table
 from wardround.core.messages import Media, Message, MessageRole, Reply, ToolCall
 from wardround.core.records import Json
-from wardround.grading.verdict import Verdict
+from wardround.grading.verdict import MarkedError, Verdict
 from wardround.runner.amendments import Amendments, KeyChange, amendments_to
 from wardround.runner.scored import OUTCOMES, ScoredEpisode, read_episodes, read_scored
 from wardround.store.store import Store, StorePath
@@ -55,6 +55,8 @@ class EpisodeResult(msgspec.Struct, frozen=True):
     """Changes to its key. `outcome`, `expected`, `score` and `verdicts` use the original key."""
     amended_score: float | None = None
     """The score under the amended key, if there is one."""
+    findings: list[MarkedError] = msgspec.field(default_factory=list)
+    """The errors in a note, worst first."""
 
 
 def results(
@@ -137,6 +139,7 @@ def result_of(scored: ScoredEpisode, layer: Amendments | None = None) -> Episode
         worker=episode.worker,
         amendments=changes,
         amended_score=amended_score,
+        findings=scored.findings,
     )
 
 
@@ -150,6 +153,7 @@ def as_sheet(episodes: list[EpisodeResult]) -> tuple[list[str], Iterator[Cells]]
     columns = ["case", "repeat", "outcome", "answer", "expected", "score", "rule", "detail"]
     if any(episode.amendments for episode in episodes):
         columns[6:6] = ["amended_score", "amendment"]
+    columns += ["findings"] * any(episode.findings for episode in episodes)
     columns += ["patient_id", "input_tokens", "output_tokens", "cost_usd", "latency_seconds"]
     columns += ["prompt", "response", "reasoning"]
     headers = {name: f"stratum_{name}" if name in columns else name for name in strata}
@@ -172,6 +176,7 @@ def _row(episode: EpisodeResult) -> dict[str, str | float | None]:
     return {
         **{name: getattr(episode, name) for name in plain},
         **(amended if amendment else {}),
+        **({"findings": "\n".join(map(str, episode.findings))} if episode.findings else {}),
         **{n: total([usage.get(n) for usage in usages]) for n in ("input_tokens", "output_tokens")},
         **{
             n: total([call.get(n) for call in episode.calls])

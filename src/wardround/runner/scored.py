@@ -21,7 +21,7 @@ from wardround.grading.open.labels import labels_on, standing, verdicts_from
 from wardround.grading.open.marks import MarkName, Marks
 from wardround.grading.open.votes import settled
 from wardround.grading.rules import Rules, with_answer_in_text
-from wardround.grading.verdict import HARM_FOUND, SPOILT, UNRATED, Label, Verdict
+from wardround.grading.verdict import HARM_FOUND, SPOILT, UNRATED, Label, MarkedError, Verdict
 from wardround.runner.amendments import amendments_to
 from wardround.runner.verdicts import grader_id, key_under, load_grader
 from wardround.store.database import PAGE, pages
@@ -168,8 +168,14 @@ class ScoredEpisode:
         return self.graded is not None and (not self.heard or any(e.is_pending for e in self.heard))
 
     @property
+    def findings(self) -> list[MarkedError]:
+        return [each for verdict in self.verdicts for each in verdict.findings]
+
+    @property
     def faults(self) -> list[str]:
         """The items that an open answer fell short on, worst harm first."""
+        if found := [str(each) for each in self.findings if each.counts]:
+            return found
         earned = {each.item: each.earned for each in self.verdicts}
         items = sorted(items_of(self.key, self.text or ""), key=lambda item: WORST_FIRST[item.harm])
         short = (item for item in items if earned.get(item.id) not in (None, float(item.wanted)))

@@ -53,6 +53,8 @@ class Track(TrackCases):
     """The ways in which an agent can act, with the default first. A single turn needs none."""
     asks_questions = False
     """Whether its worlds are `Question`s, which can be perturbed and shown to clinicians."""
+    answer_columns: Sequence[str] = ()
+    """What it reads of an answer sheet besides the usual. `sources` follow the response."""
     assumed_turns, assumed_tokens_per_turn = 1, 0
     """The size of an episode, as a dry run's cost estimate assumes it."""
 

@@ -47,6 +47,15 @@ class JudgeCallStore:
             found[JudgeRequestKey(*request)].append(_REPLIES.decode(bodies[payload]))
         return found
 
+    def of_any_run(self, request: str) -> list[Reply]:
+        column, found = key_judge_calls.c, []
+        query = sql.select(column.run, column.position, column.payload)
+        query = query.where(column.request == request).order_by(column.attempt, column.run)
+        for run, position, name in self._database.read(query):
+            bodies = self._database.read_run_payloads(key_judge_payloads, run, [position])
+            found.append(_REPLIES.decode(bodies[name]))
+        return found
+
     def carried_over(self, old: str, new: str, places: Mapping[int, int]) -> Iterator[Batch]:
         """The old run's calls at their new positions, where the same request will find them."""
         column = key_judge_calls.c

@@ -208,3 +208,29 @@ addEventListener("keydown", (event) => {
   } else return;
   event.preventDefault();
 });
+
+
+// Selected words go to the row of marks that has no severity yet, and the marks answer the questions.
+for (const text of all(".marking [data-marks]")) {
+  const rows = document.getElementById("marks");
+  const take = () => {
+    const selection = getSelection();
+    const words = selection.toString().trim();
+    if (!rows || !words || !text.contains(selection.anchorNode) || !text.contains(selection.focusNode)) return;
+    const open = () => all(".mark-row", rows).find((row) => !row.querySelector("[name=severity]").value);
+    if (!open()) document.querySelector("[data-adds=marks]").click();
+    const [field, kind] = all("[name=words], [name=kind]", open());
+    field.value = words;
+    if (text.dataset.marks === "source") kind.value = "omission";
+    else if (kind.value === "omission") kind.value = "";
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+  };
+  for (const name of ["pointerup", "keyup"]) text.addEventListener(name, take);
+}
+
+document.getElementById("marks")?.addEventListener("change", ({ target }) => {
+  if (target.name !== "severity" || !target.value) return;
+  for (const item of target.value === "major" ? ["major", "error"] : ["error"]) {
+    document.querySelector(`[data-item=${item}] [value=yes]`)?.click();
+  }
+});

@@ -13,6 +13,7 @@ from wardround.review.accounts import RATERS
 from wardround.review.blinding import Blinder
 from wardround.review.board import CampaignState
 from wardround.review.keys import Flag
+from wardround.review.marking import marked_in
 from wardround.review.pages import Prompt
 from wardround.review.records import DISPUTES, NO_SINGLE, NOT_ENOUGH, Conversation, Rating, Ticket
 from wardround.web.site import Route, Visit, not_found
@@ -76,7 +77,10 @@ def _given(visit: Visit, ticket: Ticket) -> Rating:
     }
     objection = visit.text("objection")[:_LONGEST_TEXT]
     seconds, guess = _seconds(visit), visit.text("guess")
-    return Rating(ticket.id, time.time(), values, seconds, 0, guess, objection)
+    page, fields = visit.site.page_of(ticket), map(visit.texts, ("words", "kind", "severity"))
+    is_marked = page.kinds_of_error and values
+    findings = tuple(marked_in(page, zip(*fields, strict=False))) if is_marked else ()
+    return Rating(ticket.id, time.time(), values, seconds, 0, guess, objection, findings=findings)
 
 
 def _the_rating(visit: Visit) -> VersionedForm | None:
@@ -140,6 +144,7 @@ def _shown(visit: Visit, state: CampaignState, ticket: Ticket) -> web.Response:
         may_flag=campaign.task not in ("reference", "arena"),
         given=rating.as_shown(own.values, ticket) if own else {},
         objection=own.objection if own else "",
+        findings=own.findings if own else (),
         lesson=lesson,
         done=assignment.rated_in_session(state, ticket.to),
         undo=None if own else _undo(state, ticket.to),

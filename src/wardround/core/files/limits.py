@@ -13,6 +13,10 @@ ROWS = 2_000_000
 SCORE_ROWS = 10_000_000
 """The limit for a table of scores or events, which is read column by column."""
 SCORE_NUMBERS = 60_000_000
+DOCUMENT_BYTES = 20 * 2**20
+DOCUMENT_CHARACTERS = 200_000
+"""A note or its source. A two-hour visit has about half as many."""
+DOCUMENT_PAGES = 200
 COLUMNS = 1_000
 ROW_CELLS = 16_384
 """The width of a spreadsheet. Empty cells count too."""

@@ -21,6 +21,11 @@ _HEAD_BYTES = 4096
 
 
 def checksum(path: Path) -> str:
+    """Of a file, or of the names and contents of a folder's files."""
+    if path.is_dir():
+        files = (each for each in sorted(path.rglob("*")) if each.is_file())
+        listed = (f"{e.relative_to(path)} {checksum(e)}" for e in files if e.name[0] not in ".~")
+        return hashlib.sha256("\n".join(listed).encode(errors="replace")).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

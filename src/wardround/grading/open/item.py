@@ -5,6 +5,8 @@ from typing import NamedTuple
 from wardround.grading.keys.key import Criterion, Harm
 
 ANSWER, CLAIM = "answer", "claim-"
+MAJOR, ERROR = "major", "error"
+"""Whether a text has a major error, and whether it has any. The second holds the findings."""
 
 
 class Item(NamedTuple):

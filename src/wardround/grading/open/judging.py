@@ -16,6 +16,9 @@ from wardround.grading.open.replies import Vote, Votes
 from wardround.grading.open.votes import by_vote
 from wardround.grading.verdict import Verdict
 
+SHARED = "shared"
+"""The `about` of a request that holds no answer, so that every system's run can use its reply."""
+
 
 class AskJudges(Protocol):
     async def __call__(

@@ -61,5 +61,6 @@ def verdicts_from(key: AnswerKey, answer: str, labels: Sequence[Label]) -> list[
             if any(each.is_disputed for each in own):
                 verdict = Verdict(item.id, None, by="clinician", about=item.about, reason=_DISPUTED)
             reason = verdict.reason or f"Labelled by {', '.join(e.rater for e in own)}."
-            verdicts.append(replace(verdict, reason=reason))
+            findings = tuple(each for label in own for each in label.findings)
+            verdicts.append(replace(verdict, reason=reason, findings=findings))
     return verdicts

@@ -37,6 +37,12 @@ def settled(verdicts: Iterable[Verdict], precedence: Sequence[Layer]) -> tuple[V
             overrules = ranks[verdict.by] <= ranks[other.by] and not verdict.is_undecided
         if overrules and other is not verdict:
             standing[verdict.item] = _with_the_reading_of(other, verdict)
+        if other is not verdict and any(e.findings or e.measures for e in (other, verdict)):
+            standing[verdict.item] = replace(
+                standing[verdict.item],
+                findings=other.findings + verdict.findings,
+                measures=other.measures | verdict.measures,
+            )
     return tuple(standing.values())
 
 

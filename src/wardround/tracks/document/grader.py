@@ -17,10 +17,10 @@ from wardround.grading.open.votes import by_vote
 from wardround.grading.reader import IN_THE_FORM_ASKED, read_by_judges
 from wardround.grading.reading.declining import declines
 from wardround.grading.reading.statements import Unread
+from wardround.grading.rouge import rouge_n
 from wardround.grading.rules import Rules
 from wardround.grading.verdict import Verdict
 from wardround.tracks.document.keys import CORRECTION, FLAG, SENTENCE, CorrectionKey, FieldsKey
-from wardround.tracks.document.rouge import rouge_n
 
 _LEAD = r"^[\W_]*(?:(?:final )?answer\W*)?"
 _NO_ERROR = re.compile(_LEAD + r"(?:correct|no errors?)[\W_]*$", re.IGNORECASE)

@@ -1,27 +1,15 @@
-"""Clinical documents: writing a note, finding an error, and filling in fields."""
+"""Clinical documents: finding an error, and filling in fields."""
 
-from wardround.grading.metrics import Metric, SafetyRate
+from wardround.grading.metrics import Metric
 from wardround.runner.track import Track
-from wardround.tracks.document import rouge
 from wardround.tracks.document.keys import CorrectionKey, FieldsKey
-from wardround.tracks.document.notes import NoteKey
 
 
 class DocumentTrack(Track):
     title = "documents"
-    keys = (NoteKey, CorrectionKey, FieldsKey)
+    keys = (CorrectionKey, FieldsKey)
     asks_questions = True
     metrics = (
-        SafetyRate("omitted_facts", "Omitted facts", "share of the reference's"),
-        SafetyRate("unsupported_facts", "Unsupported facts", "share of the note's"),
-        *(
-            Metric(
-                name,
-                name.replace("rouge", "ROUGE-").replace("-l", "-L"),
-                "words shared with the reference",
-            )
-            for name in rouge.NAMES
-        ),
         Metric("field_precision", "Field precision", "share right of a document's values given"),
         Metric("field_recall", "Field recall", "share found of a document's values"),
         Metric("sentence_accuracy", "Sentence accuracy", "names the wrong sentence, or none"),

@@ -1,8 +1,8 @@
-"""A user's own documents: notes to write, fields to extract, parts to check, answers to rate."""
+"""A user's own documents: fields to extract, parts to check, answers to rate."""
 
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from wardround.cases.columns import draft, other_columns
 from wardround.cases.conventions import Conventions
@@ -17,12 +17,9 @@ from wardround.grading.keys.key import Closed, DateKey, NumberKey, TextKey, YesN
 from wardround.grading.keys.wording import finding_in
 from wardround.grading.open.key import RatedKey
 from wardround.tracks.document.keys import FieldsKey
-from wardround.tracks.document.notes import NoteKey
 
-NOTE_SCORE = "F1 of the reference's facts conveyed and the note's statements supported"
 _log = logging.getLogger("wardround")
 _FIELD = "field_"
-_WRITE = "Write {} for this visit, from the dialogue above and nothing else."
 _EXTRACT = (
     "Reply with one JSON object that has these fields: {}. Give each value as the document states "
     'it. Write "negative" where the document denies it or rules it out, and null where the '
@@ -32,27 +29,6 @@ _CHECK = (
     "Check whether the document above has each required part. Reply with one JSON object that has "
     'these fields, each "present" or "missing": {}.'
 )
-
-
-def note_draft(
-    row: Row,
-    dialogue: str,
-    note: str,
-    *,
-    what: str = "the clinical note",
-    id: str = "",
-    strata: Iterable[str] = (),
-) -> Draft:
-    if not any(map(str.isalnum, note)):
-        raise row.error("the reference note has no word in it. Fill it in.")
-    question = Question(f"{dialogue}\n\n{_WRITE.format(what)}", "open")
-    return draft(row, question, NoteKey(note), id=id, strata=strata, references={"note": note})
-
-
-def _notes(source: Source) -> Iterator[Draft]:
-    for row in source.table.rows():
-        strata = other_columns(row, ("dialogue", "note"))
-        yield note_draft(row, row.required("dialogue"), row.required("note"), strata=strata)
 
 
 def _rated(source: Source) -> Iterator[Draft]:
@@ -117,12 +93,6 @@ def _document(row: Row, wording: str, key: FieldsKey, read: list[str]) -> Draft:
     return draft(row, question, key, strata=other_columns(row, ("document", *read)))
 
 
-NOTES = Importer(
-    Preset("Own notes", grader="open", score=NOTE_SCORE),
-    lambda table: table.has("dialogue", "note"),
-    _notes,
-    track="document",
-)
 RATED = Importer(
     Preset("Own open questions", grader="open"),
     lambda t: t.has("question", "reference") and not (t.has("answer") or t.has("criterion")),

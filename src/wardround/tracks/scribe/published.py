@@ -1,19 +1,18 @@
 """Notes from dialogues: ACI-Bench (Yim et al.), MTS-Dialog (Ben Abacha et al.) and PriMock57
 (Papadopoulos Korfiatis et al.)."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from wardround.cases.importer import Draft, Importer, Source, table_of
 from wardround.core import jobs
 from wardround.core.case import Preset
-from wardround.core.errors import InputError
 from wardround.core.files.documents import json_value
+from wardround.core.files.prose import utterances
 from wardround.core.files.row import Row
 from wardround.core.files.table import Table
-from wardround.core.files.text import find_encoding, read_text
-from wardround.tracks.document.importers.sheets import NOTE_SCORE, note_draft
+from wardround.core.files.text import find_encoding
+from wardround.tracks.scribe.importers import SCORE, note_draft
 
 _SECTIONS = {
     "GENHX": "history of present illness",
@@ -25,20 +24,19 @@ _SECTIONS = {
     "EDCOURSE": "emergency department course",
     "GYNHX": "gynaecological history",
 }
-_INTERVAL = re.compile(r'xmin = ([\d.]+)\s+xmax = [\d.]+\s+text = "((?:[^"]|"")*)"')
 
 
 def _aci(source: Source) -> Iterator[Draft]:
     for row in source.table.rows():
         dialogue, note, name = map(row.required, ("dialogue", "note", "encounter_id"))
-        yield note_draft(row, dialogue, note, id=name, strata=["dataset"])
+        yield note_draft(source, row, dialogue, note, id=name, strata=["dataset"])
 
 
 def _mts(source: Source) -> Iterator[Draft]:
     for row in source.table.rows():
         dialogue, note, header = map(row.required, ("dialogue", "section_text", "section_header"))
         what = f"the note's section on {_SECTIONS.get(header, header.lower().replace('_', ' '))}"
-        yield note_draft(row, dialogue, note, what=what, strata=["section_header"])
+        yield note_draft(source, row, dialogue, note, what=what, strata=["section_header"])
 
 
 def _opens_primock(path: Path) -> Table | None:
@@ -53,29 +51,18 @@ def _opens_primock(path: Path) -> Table | None:
 
 def _primock(source: Source) -> Iterator[Draft]:
     for row in source.table.rows():
-        turns = []
+        turns: list[tuple[float, str]] = []
         for speaker in ("doctor", "patient"):
             file = source.table.path / "transcripts" / f"{row.path.stem}_{speaker}.TextGrid"
             source.other_files.append(file)
-            turns += [(start, f"[{speaker}] {text}") for start, text in _utterances(file)]
+            turns += utterances(file, speaker)
         dialogue = "\n".join(text for _, text in sorted(turns))
-        yield note_draft(row, dialogue, row.required("note"), id=row.path.stem)
-
-
-def _utterances(file: Path) -> Iterator[tuple[float, str]]:
-    grid = read_text(file)
-    intervals, stated = _INTERVAL.findall(grid), re.findall(r"intervals: size = (\d+)", grid)
-    if not intervals or len(intervals) != sum(map(int, stated)):
-        raise InputError(f"{file} is not a whole TextGrid in Praat's long form. Save it as one.")
-    for start, written in intervals:
-        spoken = re.sub(r"<(?:UNIN|INAUDIBLE_SPEECH)/>", "[inaudible]", written.replace('""', '"'))
-        if text := " ".join(re.sub("</?UNSURE>", "", spoken).split()):
-            yield float(start), text
+        yield note_draft(source, row, dialogue, row.required("note"), id=row.path.stem)
 
 
 def _preset(title: str) -> Preset:
     return Preset(
-        title, "CC BY 4.0", "open", subcategory=jobs.VISITS, score=NOTE_SCORE, level="simulation"
+        title, "CC BY 4.0", "notes", subcategory=jobs.VISITS, score=SCORE, level="simulation"
     )
 
 
@@ -83,14 +70,14 @@ ACI_BENCH = Importer(
     _preset("ACI-Bench"),
     lambda t: t.has("dataset", "encounter_id", "dialogue", "note"),
     _aci,
-    track="document",
+    track="scribe",
 )
 MTS_DIALOG = Importer(
     _preset("MTS-Dialog"),
     lambda t: t.has("section_header", "section_text", "dialogue"),
     _mts,
-    track="document",
+    track="scribe",
 )
 PRIMOCK = Importer(
-    _preset("PriMock57"), lambda _: False, _primock, opens=_opens_primock, track="document"
+    _preset("PriMock57"), lambda _: False, _primock, opens=_opens_primock, track="scribe"
 )

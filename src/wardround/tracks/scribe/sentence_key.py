@@ -1,20 +1,20 @@
-"""The key of a clinical note: the facts of its reference, and the claims of the note itself."""
+"""The key in stored sets of notes that have a verdict on each sentence. No importer makes one."""
 
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from wardround.grading import rouge
 from wardround.grading.open.item import CLAIM, Item
 from wardround.grading.open.key import OpenKey
 from wardround.grading.open.marks import UNKNOWN, GradedAnswer, Marks, mean_range
+from wardround.grading.sentences import Passages, sentences
 from wardround.grading.verdict import Verdict
-from wardround.tracks.document import rouge
-from wardround.tracks.document.sentences import Passages, sentences
 
 FACT = "fact-"
 
 
-class NoteKey(OpenKey, frozen=True, tag="note"):
+class SentenceKey(OpenKey, frozen=True, tag="note"):
     reference: str
     rule_marks = rouge.NAMES
     without_a_judge = (

@@ -46,6 +46,14 @@ def sentences(text: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def clauses(text: str) -> list[str]:
+    """Each distinct statement once, exactly as the text has it, without the usual headings."""
+    lines = (_BULLET.sub("", line).strip() for line in text.splitlines())
+    parts = (part.strip() for line in lines for part in _BREAK.split(line))
+    said = (part for part in parts if any(map(str.isalnum, part)))
+    return list(dict.fromkeys(each for each in said if not _HEADINGS.fullmatch(each.strip("*#_ "))))
+
+
 def _is_a_heading(line: str, following: str) -> bool:
     if not following or len(line.split()) > _SHORT_WORDS or ":" in line[:-1]:
         return False

@@ -1,0 +1,1 @@
+"""Answers that cite sources, held against those sources."""

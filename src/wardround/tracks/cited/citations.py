@@ -1,0 +1,79 @@
+"""An answer's claims, and what each of them cites. No link is ever fetched."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from wardround.core.sources import sources_in
+from wardround.grading.sentences import clauses
+
+_LIST = re.compile(r"(?im)^[#* ]*(?:sources?|references?|citations?|bibliography)[:* ]*$")
+_RANGE = r"\d{1,3}(?: ?[-–] ?\d{1,3})?"
+_MARK = rf"[\[【]\^?(?:(?:source|doc|ref)s? ?)?({_RANGE}(?: ?[,;] ?{_RANGE})*)[\]】]"
+_MARKER = re.compile(_MARK, re.IGNORECASE)
+_AFTER_THE_STOP = re.compile(rf"(?P<stop>[.!?]) ?(?P<marks>(?:{_MARK} ?)+)", re.IGNORECASE)
+_LINK = re.compile(r"(?i)(?:https?://|www\.|\b10\.\d{4,9}/|\bPMID:? ?(?=\d))[^\s<>\]\"]+")
+_LEAST_CLAIM_WORDS, _LEAST_PASSAGE_WORDS = 3, 6
+
+
+class Claim(NamedTuple):
+    text: str
+    cited: tuple[int, ...]
+    """The sources that it cites, by number."""
+    invented: tuple[str, ...]
+    """What it cites that is not among the sources."""
+
+
+class CitedAnswer(NamedTuple):
+    claims: list[Claim]
+    sources: Mapping[int, str]
+    invented: list[str]
+    """Every citation of what is not among the sources, in a claim or in the answer's own list."""
+
+    def has_a_passage(self, number: int) -> bool:
+        return len(_LINK.sub("", self.sources[number]).split()) >= _LEAST_PASSAGE_WORDS
+
+
+@lru_cache(maxsize=256)
+def read_answer(answer: str, given: str) -> CitedAnswer:
+    """`given` are the case's sources. Without any, the list at the answer's end stands for them."""
+    body, *lists = _LIST.split(answer)
+    own = {n: e for each in lists for n, e in sources_in(each).items()}
+    sources = sources_in(given) or own
+    links = {_plain(link): n for n, text in sources.items() for link in _LINK.findall(text)}
+    moved = _AFTER_THE_STOP.sub(lambda e: f" {e['marks'].strip()}{e['stop']} ", body)
+    every = [_claim(each, sources, links) for each in clauses(moved)]
+    invented = [each for claim in every for each in claim.invented]
+    if given:
+        listed = (link for text in own.values() for link in _LINK.findall(text))
+        invented += [link for link in listed if _plain(link) not in links]
+    return CitedAnswer(
+        [e for e in every if e.cited or e.invented or _says_something(e.text)], sources, invented
+    )
+
+
+def _claim(text: str, sources: Mapping[int, str], links: Mapping[str, int]) -> Claim:
+    numbers, linked = list(_numbers(text)), _LINK.findall(text)
+    cited = [e for e in numbers if e in sources] + [
+        links[_plain(e)] for e in linked if _plain(e) in links
+    ]
+    invented = [f"[{each}]" for each in numbers if each not in sources]
+    invented += [each for each in linked if _plain(each) not in links]
+    return Claim(text, tuple(dict.fromkeys(cited)), tuple(dict.fromkeys(invented)))
+
+
+def _numbers(text: str) -> Iterator[int]:
+    for marker in _MARKER.finditer(text):
+        for part in re.split("[,;]", marker[1]):
+            ends = list(map(int, re.findall(r"\d+", part)))
+            yield from range(min(ends), max(ends) + 1)
+
+
+def _says_something(text: str) -> bool:
+    return len(text.split()) >= _LEAST_CLAIM_WORDS and not text.rstrip("* ").endswith(("?", ":"))
+
+
+def _plain(link: str) -> str:
+    bare = re.sub(r"^(?:https?://)?(?:www\.|(?:dx\.)?doi\.org/)?|pmid:? ?|#.*", "", link.casefold())
+    return bare.rstrip(".,;:)/*")

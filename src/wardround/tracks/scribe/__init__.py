@@ -1,0 +1,1 @@
+"""Clinical notes, held against what was said or charted, error by error."""

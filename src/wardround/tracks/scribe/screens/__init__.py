@@ -1,0 +1,1 @@
+"""Checks of a note against its source that need no model. They read English."""
