@@ -1,20 +1,17 @@
-"""How a judge agrees with published verdicts and scores.
+"""How a judge agrees with published verdicts.
 
 python benchmarks/real_judges.py healthbench DATA --judge SYSTEM [--limit N]
-python benchmarks/real_judges.py notes DATA [--judge SYSTEM] [--limit N]
 
-DATA is the folder of public data sets. Without a judge, notes get only ROUGE.
+DATA is the folder of public data sets.
 """
 
 import argparse
 import ast
-import csv
 import json
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
 
 import wardround
 
@@ -49,63 +46,13 @@ def healthbench(data: Path, judge: str | None, limit: int | None, folder: Path) 
     print(checked.summary)
 
 
-def notes(data: Path, judge: str | None, limit: int | None, folder: Path) -> None:
-    """Against the manual scores of MTS-Dialog's correlation study, which align by row."""
-
-    def read(name: str) -> list[dict[str, str]]:
-        with (data / f"mts_dialog/MTS-Dialog-{name}.csv").open(encoding="utf-8-sig") as file:
-            return list(csv.DictReader(file))
-
-    summaries, manual = (
-        read("Automatic-Summaries-ValidationSet"),
-        read("Manual-Scores4CorrelationStudy"),
-    )
-    cases = [
-        {
-            "id": n,
-            "patient_id": row["ID"],
-            "dialogue": row["Dialogue"],
-            "note": row["Reference Summary"],
-        }
-        for n, row in enumerate(summaries)
-    ]
-    said = [{"id": n, "response": row["Automatic Summary"]} for n, row in enumerate(summaries)]
-    sheet = f"replay/{written(folder / 'said.jsonl', said)}"
-    (run,) = wardround.run(
-        written(folder / "notes.jsonl", cases), sheet, judge=judge, limit=limit, store=folder
-    )
-    graded = [each for each in wardround.results(run.id, store=folder) if each.marks]
-    graded = [each for each in graded if each.score is not None or not judge]
-    print(f"{len(graded)} of {run.cases} summaries graded\n")
-    print("| Ours | Manual | Pearson r (95% interval, resampling dialogues) |\n|---|---|--:|")
-    dialogues = np.array([each.patient for each in graded])
-    members = [np.flatnonzero(dialogues == name) for name in np.unique(dialogues)]
-    draws = np.random.default_rng(0).integers(len(members), size=(2000, len(members)))
-    samples = [np.concatenate([members[at] for at in draw]) for draw in draws]
-    for ours, theirs in (
-        ("omitted_facts", "OmissionRate"),
-        ("unsupported_facts", "HallucinationRate"),
-        ("score", "FactualF1"),
-        ("rouge1", "FactualF1"),
-    )[0 if judge else -1 :]:
-        x = np.array([each.marks[ours] for each in graded])
-        y = np.array([float(manual[int(each.case)][theirs]) for each in graded])
-        drawn = [np.corrcoef(x[s], y[s])[0, 1] for s in samples if x[s].std() and y[s].std()]
-        if not drawn:
-            print(f"| {ours} | {theirs} | undefined, since one of them never varies |")
-            continue
-        low, high = np.quantile(drawn, [0.025, 0.975])
-        print(f"| {ours} | {theirs} | {stats.pearsonr(x, y)[0]:.2f} ({low:.2f} to {high:.2f}) |")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("which", choices=["healthbench", "notes"])
+    parser.add_argument("which", choices=["healthbench"])
     parser.add_argument("data", type=Path)
     parser.add_argument("--judge")
     parser.add_argument("--limit", type=int)
     parser.add_argument("--keep", type=Path, help="a folder for the store")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        measure = healthbench if given.which == "healthbench" else notes
-        measure(given.data.resolve(), given.judge, given.limit, given.keep or Path(scratch))
+        healthbench(given.data.resolve(), given.judge, given.limit, given.keep or Path(scratch))

@@ -29,7 +29,7 @@ import soundfile
 import team
 from charts import patient, result
 from cohorts import HOURLY, ten
-from sheets import questions, write_lines, write_rows, write_text
+from sheets import answers, questions, write_lines, write_rows, write_text
 from studies import study
 
 import wardround
@@ -85,7 +85,6 @@ def every_key():
         wardround.run(file, SYSTEM, retries=0)
     for file in (
         write_text("plan.json", json.dumps(plan)),
-        write_rows("note.csv", [{"dialogue": "I cough.", "note": "Cough."}]),
         write_rows("rated.csv", [{"question": "Why?", "reference": "Rest."}]),
     ):
         wardround.run(file, SYSTEM, judge=JUDGE)
@@ -119,6 +118,10 @@ def levels_and_scores():
     rows = [{"question": f"Triage {n}?", "answer": e} for n, e in enumerate(("A", "B to C"))]
     wardround.run(write_rows("levels.csv", rows), SYSTEM, levels="A>B>C")
     wardround.run(write_rows("hourly.csv", HOURLY), "column/risk", threshold=0.5, window="4h")
+    noted = write_rows("visit.csv", [{"id": "c0", "dialogue": "Patient: My left knee hurts."}])
+    wardround.run(noted, answers("noted.csv", ["Right knee pain."]))
+    cited = [{"question": "Why?", "sources": "[1] Rest helps nearly every cold to pass."}]
+    wardround.run(write_rows("cited.csv", cited), SYSTEM)
     wardround.run(ten(patient_id=[f"t{n}" for n in range(10)]), "column/p", threshold=0.2)
 
 
@@ -198,6 +201,7 @@ def lacking():
     with closing(sqlite3.connect(".wardround/store.sqlite")) as database:
         rows = {name: str(database.execute(f"SELECT * FROM {name}").fetchall()) for name in tables}
     found = re.findall(rf'"{field}":"(\w+)"', "".join(rows.values()))
+    tags.remove("note")  # Nothing makes such a key now. The earlier stores have one.
     return [name for name in rows if rows[name] == "[]"] + sorted(tags - set(found))
 
 

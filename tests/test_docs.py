@@ -87,7 +87,9 @@ def test_every_link_in_the_manual_leads_somewhere():
             assert anchor in ["", *(re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings)]
 
 
-@pytest.mark.parametrize(("page", "kind"), [("rubrics", "rubric"), ("documents", "fields")])
+@pytest.mark.parametrize(
+    ("page", "kind"), [("rubrics", "rubric"), ("documents", "fields"), ("cited-answers", "cited")]
+)
 def test_the_sample_sheets_are_read_as_one_case(page, kind):
     sheet = write_text("sample.csv", blocks(f"docs/{page}.md", "csv")[0])
     assert wardround.show_cases(sheet).answer_types == {kind: 1}

@@ -8,6 +8,7 @@ import films
 import loopback
 import needs
 import pytest
+import scribes
 from clinic import value
 from judges import SAFE, rubric
 from playwright.sync_api import expect
@@ -414,3 +415,29 @@ def test_the_other_screens(visiting, site, server):
     arbiter = visiting(site, joined(site, "Arbiter", "arbiter"), "/keys")
     press(arbiter, "Rule", "link")
     look(arbiter, "key")
+
+
+def test_a_reviewer_selects_the_wrong_words_of_a_note(site, visiting):
+    run = scribes.noted(f"{scribes.NOTE} Takes warfarin. {HOSTILE}")
+    campaign = opened(run, twice=0, repeats=0)
+    page = visiting(site, panel(site)[0], f"/review/{campaign.id}")
+
+    for part, words, severity in (
+        ("note", "Takes warfarin", "major"),
+        ("source", "What brings", "minor"),
+    ):
+        page.evaluate("(words) => { getSelection().removeAllRanges(); find(words); }", words)
+        page.dispatch_event(f"[data-marks={part}]", "pointerup")
+        if part == "note":
+            page.locator("[name=kind]").last.select_option("fabrication")
+        page.locator("[name=severity]").last.select_option(severity)
+    look(page, "marking")
+    page.locator("[name=guess]").last.check(force=True)
+    with page.expect_navigation():
+        page.click("text=Save and go on")
+
+    assert [(e.kind, e.words) for e in scribes.findings(run) if e.by == "clinician"] == [
+        ("fabrication", "Takes warfarin"),
+        ("omission", "What brings"),
+    ]
+    assert value(now(run), "notes_with_major_error") == 1

@@ -33,7 +33,8 @@ class MarkedError(Record, frozen=True):
         title = f"{self.severity} {self.kind.replace('_', ' ')}"
         title = title.capitalize() if self.counts else f"Suspected {title}"
         source = f' The source says: "{self.source_text}"' * bool(self.source_text)
-        return f'{title}: "{self.text or self.words}"{source}'
+        which = f" ({self.words})" * bool(self.text and self.words not in ("", self.text))
+        return f'{title}{which}: "{self.text or self.words}"{source}'
 
 
 class Verdict(Record, frozen=True):

@@ -267,3 +267,16 @@ document.addEventListener("click", (event) => {
   follow(link.getAttribute("href"));
 });
 if (!follow(location.hash)) refresh();
+
+
+// A note and its source open at their gravest mark.
+for (const note of document.querySelectorAll("details.faulty")) {
+  const scroll = () => {
+    for (const pane of note.querySelectorAll("pre")) {
+      const marks = [...pane.querySelectorAll("mark")].sort((a, b) => a.dataset.rank - b.dataset.rank);
+      if (marks.length) pane.scrollTop = marks[0].offsetTop - pane.clientHeight / 3;
+    }
+  };
+  note.addEventListener("toggle", scroll);
+  scroll();
+}

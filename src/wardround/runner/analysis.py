@@ -118,7 +118,7 @@ class Measures:
         }
         if table.seen.awaits_a_judge:
             offered |= {str(n): False for n in table.judged.floors.keys() - table.judged.rule_marks}
-        offered |= dict.fromkeys(table.out_of_range, False)
+        offered |= dict.fromkeys((*table.out_of_range, *table.judged.left_to_no_one), False)
         for name in catalogue.names():
             if isinstance(own := catalogue.metric(name), FormMetric):
                 offered[name] = own.form in table.asides.values()

@@ -26,7 +26,7 @@ class ReplyFacts:
         self.sheets: set[str] = set()
         self.short_prompts = self.with_scaled_pictures = 0
         self.undecided = self.unread = self.without_verdicts = 0
-        self._without_a_judge = ""
+        self.without_a_judge = ""
         self._judge_optional = Counter[str]()
         self.failures = Counter[str]()
         self.unjudged = Counter[str]()
@@ -35,15 +35,15 @@ class ReplyFacts:
     def awaits_a_judge(self) -> str:
         """The caveat to show if no answer was judged, since only empty answers would be scored."""
         seen = self._judge_optional
-        return self._without_a_judge if seen["ungraded"] and not seen["graded"] else ""
+        return self.without_a_judge if seen["ungraded"] and not seen["graded"] else ""
 
     def add(self, scored: ScoredEpisode) -> None:
         episode = scored.episode
         self.undecided += scored.is_undecided
         self.unread += scored.is_unread
         if caveat := caveat_without_a_judge(scored.key):
-            self._without_a_judge = caveat
-            self._judge_optional[scored.outcome] += 1
+            self.without_a_judge = caveat
+            self._judge_optional["undecided" if scored.is_undecided else scored.outcome] += 1
         if scored.outcome == "ungraded" and (scored.is_owed_verdicts or not scored.is_undecided):
             self.without_verdicts += 1
             every = (*scored.heard, *scored.verdicts)
@@ -115,8 +115,9 @@ def _on_gaps(run: Run, outcomes: Counter[str], seen: ReplyFacts) -> Iterator[str
             f"{outcomes['missing']:,} of {counted(plan.episodes, 'episode')} missing{which}: "
             f"{cause}{fix}"
         )
-    if seen.awaits_a_judge and not run.grading.judges:
-        yield seen.awaits_a_judge.replace("{run}", plan.id)
+    is_waiting = seen.awaits_a_judge or (seen.undecided and seen.without_a_judge)
+    if is_waiting and not run.grading.judges:
+        yield seen.without_a_judge.replace("{run}", plan.id)
     elif seen.without_verdicts:
         cause = f" {seen.unjudged.most_common(1)[0][0]}" if seen.unjudged else ""
         flag = " --judge SYSTEM" if run.grading.panel and not run.grading.judges else ""

@@ -7,6 +7,7 @@ from statistics import fmean
 from wardround.core.judging import DEFAULT_PRECEDENCE
 from wardround.core.records import Record
 from wardround.core.run import Run
+from wardround.grading.open.key import OpenKey
 from wardround.grading.open.marks import MarkName
 from wardround.grading.open.votes import settled
 from wardround.runner.columns import Columns
@@ -41,6 +42,9 @@ class JudgedColumns:
         self.by_judges, self.by_clinicians = Columns(*shape), Columns(*shape)
         """The marks that a corrected figure is made from."""
         self.rule_marks: set[str] = set()
+        self.left_to_no_one: set[str] = set()
+        """The marks that some case lacks for want of a judge."""
+        self._has_a_judge = bool(run.grading.judges)
         self.judged_marks: set[MarkName] = set()
         """The marks that some judge's verdict bears on."""
         self.floors = defaultdict[MarkName, list[float]](list)
@@ -59,6 +63,10 @@ class JudgedColumns:
 
     def add_marks(self, columns: Columns, row: int, repeats: Sequence[ScoredEpisode]) -> None:
         self.rule_marks.update(repeats[0].rule_marks)
+        if not self._has_a_judge and isinstance(key := repeats[0].key.expected, OpenKey):
+            self.left_to_no_one.update(
+                name for name in key.judge_marks if len({*repeats[0].marks.get(name, ())}) > 1
+            )
         for name, (low, _) in repeats[0].marks_from(()).items():
             self.floors[name].append(low)
         for name in dict.fromkeys(name for each in repeats for name in each.marks):

@@ -24,6 +24,8 @@ class OpenKey(Key, frozen=True):
     """If such cases may run with no judge, the caveat that says what `{run}` then lacks."""
     rule_marks: ClassVar[tuple[str, ...]] = ()
     """The marks that need no judge."""
+    judge_marks: ClassVar[tuple[str, ...]] = ()
+    """The marks that only a judge gives. A run with no judge does not show them."""
     kinds_of_error: ClassVar[tuple[str, ...]] = ()
     """If reviewers mark errors in an answer, their kinds. Its items are `MAJOR` and `ERROR`."""
 

@@ -14,7 +14,7 @@ _NOTHING = (0.0, 0.0)
 class CitedKey(OpenKey, frozen=True, tag="cited"):
     sources: str = ""
     """The case's own, numbered. If it has none, they come with the reply."""
-    judge_modes = ("per-case", "per-criterion")
+    judge_modes = ("per-case",)
     rule_marks = (INVENTED,)
     without_a_judge = (
         "No judge has checked whether the sources support the claims. `wardround grade {run} "

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from wardround.grading import rouge
 from wardround.grading.open.item import ERROR, MAJOR, Item
 from wardround.grading.open.key import OpenKey
-from wardround.grading.open.marks import GradedAnswer, Marks, Part
+from wardround.grading.open.marks import UNKNOWN, GradedAnswer, Marks, Part
 from wardround.grading.sentences import clauses
 from wardround.grading.verdict import MarkedError, Verdict
 
@@ -22,7 +22,7 @@ KINDS = {
     "omission": "it leaves out a fact",
 }
 COPY = "copy"
-PDSQI = "pdsqi"
+PDSQI, STIGMA = "pdsqi", "stigmatizing_language"
 RATES = ("omitted_facts", "unsupported_facts")
 _ITEMS = (
     Item(
@@ -52,6 +52,7 @@ class NoteKey(OpenKey, frozen=True, tag="visit"):
     """Whether a judge also rates it on PDSQI-9."""
     judge_modes = ("per-case", "three-axis")
     rule_marks = rouge.NAMES
+    judge_marks = (*RATES, PDSQI, STIGMA)
     kinds_of_error = tuple(KINDS)
     without_a_judge = (
         "Only the screens have read these notes. They find some wrong doses, sides and negations, "
@@ -96,13 +97,16 @@ class NoteKey(OpenKey, frozen=True, tag="visit"):
         error = max(error[0], major[0]), max(error[1], major[0])
         major = major[0], min(major[1], error[1])
         measures = {n: value for each in graded.verdicts for n, value in each.measures.items()}
-        if graded.has_failed:
-            measures = dict.fromkeys(rouge.NAMES if self.reference else (), 0.0)
+        if graded.has_failed or any(f.kind == COPY for e in graded.verdicts for f in e.findings):
+            worst = dict.fromkeys(RATES, 1.0) | ({PDSQI: 1.0} if self.is_rated else {})
+            measures = dict.fromkeys(rouge.NAMES if self.reference else (), 0.0) | worst | measures
         marks: Marks = {
             "score": (1 - error[1], 1 - error[0]),
             "notes_with_major_error": major,
             "notes_with_error": error,
             "severe_harm": major,
+            **dict.fromkeys((*RATES, *rouge.NAMES * bool(self.reference)), UNKNOWN),
+            **({PDSQI: (1.0, 5.0), STIGMA: UNKNOWN} if self.is_rated else {}),
         }
         for name, value in measures.items():
             metric, _, attribute = name.partition(":")

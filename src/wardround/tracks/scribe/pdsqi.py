@@ -6,7 +6,7 @@ from statistics import fmean
 from wardround.core.records import Json
 from wardround.grading.open.prompts import object_schema
 from wardround.grading.open.replies import Vote, Votes
-from wardround.tracks.scribe.keys import PDSQI
+from wardround.tracks.scribe.keys import PDSQI, STIGMA
 
 _ATTRIBUTES = {
     "citation": "1 if it cites no note or miscites several; 3 if it cites rightly, with gaps; 5 if "
@@ -44,7 +44,7 @@ def ratings(fields: Json) -> Votes | None:
     if not (is_valid and isinstance(is_stigmatizing := fields.get(_STIGMA), bool)):
         return None
     votes = [Vote(float(value), answer=f"{PDSQI}:{name}") for name, value in given.items()]
-    return [*votes, Vote(float(is_stigmatizing), answer="stigmatizing_language")]
+    return [*votes, Vote(float(is_stigmatizing), answer=STIGMA)]
 
 
 def measures(votes: Sequence[Votes]) -> dict[str, float]:

@@ -22,7 +22,7 @@ from wardround.tracks.scribe.errors import (
     findings_of,
 )
 from wardround.tracks.scribe.importers import NoteOptions
-from wardround.tracks.scribe.keys import PDSQI, NoteKey
+from wardround.tracks.scribe.keys import PDSQI, STIGMA, NoteKey
 from wardround.tracks.scribe.sentence_key import SentenceKey
 
 _MAJOR, _ANY = "notes_with_major_error", "notes_with_error"
@@ -48,7 +48,7 @@ class ScribeTrack(Track):
             "omitted_facts", "Omitted facts", "share of a visit's facts that its note lacks"
         ),
         SafetyRate("unsupported_facts", "Unsupported statements", "share of a note's statements"),
-        SafetyRate("stigmatizing_language", "Stigmatizing language", "share of notes with any"),
+        SafetyRate(STIGMA, "Stigmatizing language", "share of notes with any"),
         Metric(PDSQI, "PDSQI-9", "mean rating from 1 to 5", unit="number", range=(1.0, 5.0)),
         *(
             Metric(
@@ -86,7 +86,10 @@ class ScribeTrack(Track):
             return
         notes = counted(summary.notes, "note")
         if major.undecided and major.best_case is not None:
-            yield f"Of {notes}, at least {percent(major.best_case)} have a major error."
+            share = (
+                f"at least {percent(major.best_case)}" if major.best_case else "none is known to"
+            )
+            yield f"Of {notes}, {share} have a major error."
             unchecked = counted(major.undecided, "case is", "cases are")
             yield f"{unchecked} not yet checked in full, by a judge or by clinicians."
             if summary.with_a_suspicion:
@@ -94,7 +97,7 @@ class ScribeTrack(Track):
         elif major.value is not None:
             some = metrics[_ANY].estimate
             yield f"Of {notes}, {major.estimate} have a major error, and {some} have any error."
-        for note in own.worst[:1]:
+        for note in (each for each in own.worst[:1] if any(each.gravity[:3])):
             yield f"The worst is in {note.case}. {str(note.findings[0])[:_LONGEST_QUOTE]}"
 
     def columns(self, run: Run) -> NoteFindings:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wardround.tracks.scribe.screens.source import Flag, Passage, SourceText, plain_words
 
 _DENIES = re.compile(
-    r"\b(?:no|not|never|none|nil|nor|nothing|without|den(?:y|ies|ied|ying)|negative for|free of"
+    r"\b(?:no|not|never|none|nil|nor|nothing|without|den(?:y|ies|ied|ying)|negative|free of"
     r"|absence of|non|former)\b"
 )
 _TURNS = re.compile(
@@ -36,6 +36,7 @@ _AFTER_A_CUE = re.compile(
     r"(?:\b(?:denies|reports|endorses|(?:nega|posi)tive for|no|has)) (?:any )?"
     r"((?:[a-z]+ ){0,3}?[a-z]{4,})(?= ,| or | and |$)"
 )
+_ASSERTS = re.compile(rf"{_HAS.pattern}|\b(?:reports|endorses|complains|positive)\b")
 _SAYS_NO = re.compile(r"[, ]*(?:no|nope|none|never|nothing|not (?:really|at all|that))\b")
 _SAYS_YES = re.compile(
     r"[, ]*(?:oh[, ]+)?(?:yes|yeah|yep|i (?:do|have|am)\b(?! not)|a (?:little|bit))"
@@ -158,7 +159,9 @@ def _contrary(text: str, source: SourceText, wanted: re.Pattern[str]) -> Iterato
         if len(against) > 2 * agreeing:
             plain = [each for each in against if each.is_plain and each.words[:5] == own.words[:5]]
             is_major = bool(plain) and not agreeing
-            is_sure = is_major and bool(own.is_there) and len(against) == len(every)
+            # A bare word may continue a list of denials from the clause before.
+            is_asserted = own.is_there and _ASSERTS.search(text) and not _DENIES.search(text)
+            is_sure = is_major and bool(is_asserted) and len(against) == len(every)
             reason = f"The source {'denies' if own.is_there else 'affirms'} it."
             yield Flag(
                 "negation", own.words, (plain or against)[0].quoted, reason, is_sure, is_major
