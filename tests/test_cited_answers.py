@@ -43,6 +43,10 @@ def cited(reply, sources=LISTED, judge=None, **columns):
         ("Aspirin prevents strokes [1]. Statins lower it [7].", [1 / 2, 1 / 2, 0, 1]),
         ("Statins lower it (https://doi.org/10.1000/xyz).", [1, 1, 0, 0]),
         ("Aspirin prevents strokes [1].\nReferences:\n[1] https://example.org/b", [1, 1, 0, 1]),
+        ("Aspirin helps [1](https://example.org/a?utm_source=x).", [1, 1, 0, 0]),
+        ("Aspirin works in 5 days [3-8], say Lee et al. in a trial [1].", [1, 1, 0, 0]),
+        ("Aspirin helps [1].\n### Sources used\n[1] A\n\nStop warfarin.", [1 / 2, 1, 1 / 2, 0]),
+        ("Aspirin helps [1].\nReferences:\n[9] A made-up paper", [1, 1, 0, 1]),
         ("", [0, 0, 1, None]),
     ],
 )

@@ -45,6 +45,13 @@ def test_the_screens_show_a_wrong_dose_side_and_negation_with_the_sources_words(
         ("Synthroid fifty micrograms.", "Levothyroxine 50 mg.", True),
         ("Take two ibuprofen, 200 mg each.", "Ibuprofen 400 mg.", False),
         ("Lasix 40 mg and aspirin 81 mg.", "Lasix 81 mg.", False),
+        ("Take ibuprofen 600 mg.", "Ibuprofen 800 mg.", True),
+        ("Prednisolone 5 mg tablets, eight every morning.", "Prednisolone 40 mg.", False),
+        ("Ibuprofen 10 milligrams per kilogram.", "Ibuprofen 200 mg.", False),
+        ("Lantus 20 units. Go up by four.", "Increase Lantus to 24 units.", False),
+        ("Metformin 1.000 mg.", "Metformin 1 000 mg.", None),
+        ("Both knees hurt, the left knee more.", "Right knee pain.", False),
+        ("No chest pain. Well, actually, a bit on the stairs.", "Reports chest pain.", False),
         ("Take ibuprofen.", "Take warfarin.", False),
         ("All right, knee first. It is the left knee.", "Left knee pain.", None),
         ("My left knee, and a bit in the right hip.", "Right knee pain.", False),
@@ -139,6 +146,7 @@ def test_planted_errors_show_what_a_judge_misses():
     assert (found.found["negation"].value, found.imagined.value) == (0, 0)
     assert 0 < found.found["all"].value < 0.5
     assert "easier" in found.caveat
+    assert [each.id for each in wardround.runs("latest")] == [run.id]
     assert not wardround.runs(run.id)[0].judge.checked
 
 
@@ -181,6 +189,42 @@ def test_unmatched_files_and_visits_are_named(caplog):
         wardround.run("visits.csv", "replay/notes")
 
 
+@pytest.mark.parametrize(
+    ("ids", "file", "case"),
+    [
+        ("1 2 3", "Jones_note_v2.txt", None),
+        ("1 2 3", "Smith (3).txt", None),
+        ("visit-1 visit-2", "visit-2b.txt", None),
+        ("smith jones", "Dr Smith - Brown.txt", None),
+        ("visit-1 visit-2", "visit-1_2024-05-02_v2.txt", "visit-1"),
+        ("visit-1 visit-2", "visit-2/note.txt", "visit-2"),
+    ],
+)
+def test_a_note_is_never_taken_for_another_visit(ids, file, case):
+    (path := Path("notes") / file).parent.mkdir(parents=True)
+    write_text(path, NOTE)
+    cases = write_rows("visits.csv", [{"id": e, "dialogue": f"{VISIT} {e}"} for e in ids.split()])
+    if case is None:
+        with pytest.raises(InputError, match="No file"):
+            wardround.run(cases, "replay/notes")
+    else:
+        episodes = wardround.results(wardround.run(cases, "replay/notes")[0].id)
+        assert [each.case for each in episodes if each.outcome != "missing"] == [case]
+
+
+def test_captions_keep_their_signs_and_their_speakers():
+    cues = [
+        "Dr. J. Smith: Call if it is <4 or >15",
+        "Dr. J. Smith: &amp; rest.",
+        "<v A>Any?</v><v B>No.",
+    ]
+    text = "".join(f"\n00:0{n}.000 --> 00:0{n}.500\n{cue}\n" for n, cue in enumerate(cues))
+    Path("visits").mkdir()
+    write_text("visits/v.vtt", f"WEBVTT\n{text}")
+    lines = wardround.show_cases("visits").cases[0].prompt.splitlines()
+    assert lines[:3] == ["Dr. J. Smith: Call if it is <4 or >15 & rest.", "[A] Any?", "[B] No."]
+
+
 _GRID = """File type = "ooTextFile"
 item [1]:
     class = "IntervalTier"
@@ -219,11 +263,15 @@ def test_transcripts_in_their_usual_formats(name, text):
 
 def test_a_word_files_tables_and_tracked_changes_are_read_as_they_show():
     document = docx("visits/v.docx", "Plan")
-    cells = document.add_table(1, 2).rows[0].cells
-    cells[0].text, cells[1].text = "Ibuprofen", "600 mg"
-    cells[1].paragraphs[0].add_run(" 6000 mg").font.strike = True
+    cells = document.add_table(1, 3).rows[0].cells
+    cells[0].text, dose = "Digoxin", cells[2].paragraphs[0]
+    for unseen in ("strike", "double_strike", "hidden"):
+        setattr(dose.add_run("250 ").font, unseen, True)
+    dose.add_run("125 ")
+    dose.add_run("m").font.name = "Symbol"
+    dose.add_run("g")
     document.save("visits/v.docx")
-    assert wardround.show_cases("visits").cases[0].prompt.startswith("Plan\nIbuprofen | 600 mg\n")
+    assert wardround.show_cases("visits").cases[0].prompt.startswith("Plan\nDigoxin | - | 125 µg\n")
 
 
 @pytest.mark.slow
@@ -269,6 +317,13 @@ def test_a_sheet_has_one_row_a_note_and_corrects_the_judges_rate():
     wardround.label(run.id, write_rows("labels.csv", rows))
 
     assert values(wardround.runs(run.id)[0], "corrected_severe_harm") == pytest.approx([0.25])
+
+
+def test_a_clinician_is_shown_a_note_that_a_screen_failed_and_can_clear_it():
+    run = noted(NOTE.replace("600", "6000"))
+    assert wardround.sample_for_labels(run.id, "sample.csv") == 1
+    wardround.label(run.id, write_rows("labels.csv", [{"case": "c0", "met": "none"}]))
+    assert (values(team.now(run), MAJOR), [e.counts for e in findings(run)]) == ([0], [False])
 
 
 def test_a_reviewer_marks_words_and_omissions_blind_to_the_judge(site):

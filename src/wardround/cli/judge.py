@@ -32,7 +32,7 @@ def sample(
     rows = wardround.sample_for_labels(run_id, output, cases=cases, store=store)
     wrote = f"Wrote {counted(rows, 'row')} to {output}. It holds case text."
     next_step = (
-        "Fill the met column with yes or no, or with a level where the row asks for one. Then run "
+        "Fill in the met column: with yes or no, unless the criterion asks for a word. Then run "
         f"`wardround judge labels {run_id} {output}`."
     )
     terminal.print_result(as_json, {"file": str(output), "rows": rows}, wrote, next_step)

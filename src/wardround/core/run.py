@@ -82,6 +82,8 @@ class RunPlan(Record, frozen=True):
     """For a run from another tool's log, the scorer whose verdicts were taken."""
     trained_on: str | None = None
     """If its system learnt from some of these cases, the caveat that says so."""
+    is_aside: bool = False
+    """It only tests a judge, on answers that were changed, so `latest` never means it."""
 
     def __post_init__(self) -> None:
         # The first release stored this among the caveats alone.

@@ -166,15 +166,16 @@ def run_hidden(
     with Store(store) as opened:
         place, by = unlock(opened, name, "run", grant)
         _check_endpoints(opened, name, by, [each.system for each in (*tested, *judges)])
-        estimating.estimate(
-            _inner(name),
-            model,
-            judge=judge,
-            repeats=repeats,
-            perturb=perturb,
-            systems=systems,
-            store=place,
-        )
+        with _quietly():
+            estimating.estimate(
+                _inner(name),
+                model,
+                judge=judge,
+                repeats=repeats,
+                perturb=perturb,
+                systems=systems,
+                store=place,
+            )
         with log.lock_on(opened):
             if faults := log.faults_in(opened):
                 raise InputError(

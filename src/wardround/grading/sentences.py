@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from wardround.grading.keys.wording import words
 
 _BREAK = re.compile(
-    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM][rs]\.)(?<!\bMrs\.)(?<!\bvs\.)(?<!\.[a-z]\.)\s+"
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM][rs]\.)(?<!\bMrs\.)(?<!\bvs\.)(?<!\bal\.)(?<!\.[a-z]\.)\s+"
     r"|(?<=[。！？])"
 )
 _BULLET = re.compile(r"^\s*(?:[-*•#]+|\d{1,2}[.)])\s+")

@@ -9,6 +9,8 @@ from wardround.core.errors import InputError, listing
 from wardround.core.files import prose
 
 _log = logging.getLogger("wardround")
+_AFTERWORDS = re.compile(r"(?i)\(\d+\)|(?<![a-z])v(?:ersion)? ?\d+|\d{4}-\d\d-\d\d|\b20\d{6}\b")
+"""The number of a copy or of a version, or a date."""
 _FILLERS = {"note", "notes", "transcript", "summary", "letter", "final", "draft", "soap", "output"}
 
 
@@ -19,7 +21,8 @@ def answers_in(folder: Path, case_ids: Sequence[str]) -> dict[str, str]:
         cases.setdefault(_parts(case), []).append(case)
     found, unmatched = dict[str, Path](), []
     for file in prose.files_in(folder):
-        own = [file.stem] if file.stem in exact else _cases_named(_parts(file.stem), cases)
+        name = file.stem if _parts(file.stem) or file.stem in exact else file.parent.name
+        own = [name] if name in exact else cases.get(_parts(name)) or _cases_within(name, cases)
         if len(own) != 1:
             unmatched.append(file.name)
         elif not prose.is_prose(file):
@@ -28,13 +31,15 @@ def answers_in(folder: Path, case_ids: Sequence[str]) -> dict[str, str]:
             raise InputError(f"{found[own[0]]} and {file} both answer {own[0]}. Keep one of them.")
     if not found:
         raise InputError(
-            f"No file in {folder} is named after a case, such as {listing(case_ids[:2])}. It "
+            f"No file in {folder} is named after a case. `cases show` lists their ids. It "
             f"holds: {listing(unmatched) or 'nothing'}."
         )
     if unmatched:
         _log.warning(
             "%s: these fit no one case, and are left out: %s.", folder, listing(unmatched, 20)
         )
+    if loose := [f"{e.name} as {c}" for c, e in found.items() if _parts(e.stem) != _parts(c)]:
+        _log.warning("%s: matched by part of their names: %s.", folder, listing(loose, 3))
     if absent := [each for each in case_ids if each not in found]:
         _log.warning("%s has no file for: %s.", folder, listing(absent, 20))
     return {case: prose.read_prose(file) for case, file in found.items()}
@@ -42,12 +47,17 @@ def answers_in(folder: Path, case_ids: Sequence[str]) -> dict[str, str]:
 
 def _parts(name: str) -> tuple[str, ...]:
     """`Visit_007-note` is `visit 7`."""
-    every = re.findall(r"\d+|[^\W\d_]+", name.casefold())
+    every = re.findall(r"\d+(?:[a-z](?![a-z]))?|[^\W\d_]+", name.casefold())
     return tuple(each.lstrip("0") or "0" for each in every if each not in _FILLERS)
 
 
-def _cases_named(name: tuple[str, ...], cases: dict[tuple[str, ...], list[str]]) -> list[str]:
-    """Words may stand around the id. Another number may not, since it could be the id."""
-    spans = ((a, b) for a in range(len(name)) for b in range(a + 1, len(name) + 1))
-    within = (name[a:b] for a, b in spans if not any(map(str.isdigit, name[:a] + name[b:])))
-    return cases.get(name) or [case for each in within for case in cases.get(each, ())]
+def _cases_within(name: str, cases: dict[tuple[str, ...], list[str]]) -> list[str]:
+    """Words may stand around an id that has a number. Another number could be the id itself."""
+    own = _parts(_AFTERWORDS.sub(" ", name))
+    numbers = [at for at, each in enumerate(own) if each[0].isdigit()]
+    if not numbers:
+        return cases.get(own, [])
+    starts, ends = range(numbers[0] + 1), range(numbers[-1] + 1, len(own) + 1)
+    return cases.get(own) or [
+        case for a in starts for b in ends for case in cases.get(own[a:b], ())
+    ]

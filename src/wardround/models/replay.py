@@ -228,7 +228,7 @@ class Recorded:
         self, messages: Sequence[Message], tools: Sequence[Tool], *, seed: int
     ) -> Reply:
         if not self._replies:
-            raise CallFailed(f"{self._file} has no row for it.", "not_supplied")
+            raise CallFailed(f"{self._file} has nothing for it.", "not_supplied")
         return self._replies.pop(0)
 
 

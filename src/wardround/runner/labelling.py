@@ -91,7 +91,9 @@ def left_to_clinicians(run: Run, scored: ScoredEpisode) -> list[Item]:
         return []
     if not scored.heard:
         raise InputError(f"{run.plan.id} is not finished. `wardround resume {run.plan.id}` first.")
-    by_rules = (each for each in scored.heard if each.by in ("rule", "failure"))
+    is_screened = isinstance(own := scored.key.expected, OpenKey) and own.kinds_of_error
+    final = ("failure",) if is_screened else ("rule", "failure")  # A screen of notes can be wrong.
+    by_rules = (each for each in scored.heard if each.by in final)
     decided = {each.item for each in by_rules if not (each.is_undecided or each.is_unread)}
     return [item for item in items_of(scored.key, scored.text or "") if item.id not in decided]
 

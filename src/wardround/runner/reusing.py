@@ -29,6 +29,7 @@ def run_once(
     model: SystemLike,
     *,
     again: bool = False,
+    is_aside: bool = False,
     on_progress: OnProgress | None = None,
     **options: Any,
 ) -> RunSummary:
@@ -39,6 +40,7 @@ def run_once(
     planned = plan(RunRequest.of(labelled, model, **options))
     (run,), (provider,), judges = planned.runs(), planned.providers, planned.judging.judges
     planned.check_ready()
+    run = replace(run, plan=replace(run.plan, is_aside=is_aside))
     with Store(planned.request.store, create=True) as opened:
         opened.add_set(labelled)
         earlier = [] if again or not _is_reusable(provider, judges) else _alike(opened, run)

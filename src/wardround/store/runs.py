@@ -46,8 +46,12 @@ class RunStore:
         if not isinstance(run_id, str):
             raise InputError("Name a run by its id, as in `run.id`.")
         if run_id == "latest":
-            latest = sql.func.max(runs.c.serial).select().scalar_subquery()
-            fitting = self._where(runs.c.serial == latest)
+            latest = sql.func.max(runs.c.serial).select()
+            fitting = self._where(runs.c.serial == latest.scalar_subquery())
+            while fitting and fitting[0].plan.is_aside:
+                own = sql.select(runs.c.serial).where(runs.c.id == fitting[0].plan.id)
+                before = latest.where(runs.c.serial < next(iter(self._database.read(own)))[0])
+                fitting = self._where(runs.c.serial == before.scalar_subquery())
         else:
             start = "run-" + run_id.removeprefix("run-")
             fitting = self._where(runs.c.id.startswith(start, autoescape=True)) if run_id else []

@@ -13,7 +13,7 @@ from wardround.core.files.cells import PAGE_ROWS, Cells, Page, collected, pages_
 from wardround.core.files.row import Row, cell_text
 from wardround.core.files.table import (
     PANDAS_INDEX,
-    Naming,
+    ColumnNaming,
     Table,
     check_columns,
     within_limit,
@@ -32,7 +32,7 @@ def first_bytes(path: Path) -> bytes:
         return file.read(64)
 
 
-def _top_rows(path: Path, grid: Grid, naming: Naming) -> Iterator[tuple[Table, int]]:
+def _top_rows(path: Path, grid: Grid, naming: ColumnNaming) -> Iterator[tuple[Table, int]]:
     """The table that each of the first rows would make, if it were the header, and its width."""
     for number, cells in islice(grid(), limits.HEADER_WITHIN_ROWS):
         headers = [cell_text(cell).strip() for cell in cells]
@@ -48,7 +48,7 @@ def _top_rows(path: Path, grid: Grid, naming: Naming) -> Iterator[tuple[Table, i
 
 
 def find_header(
-    path: Path, grid: Grid, is_header: Callable[[Table], bool], naming: Naming
+    path: Path, grid: Grid, is_header: Callable[[Table], bool], naming: ColumnNaming
 ) -> Table | None:
     candidates: list[Table] = []
     with suppress(InputError):  # The wrong separator breaks the quoting. Real faults recur later.
@@ -56,7 +56,7 @@ def find_header(
     return next(filter(is_header, candidates), None)
 
 
-def likeliest_table(path: Path, grids: Sequence[Grid], naming: Naming) -> Table:
+def likeliest_table(path: Path, grids: Sequence[Grid], naming: ColumnNaming) -> Table:
     candidates: list[tuple[Table, int]] = []
     faults: list[InputError] = []
     for grid in grids:
@@ -74,7 +74,7 @@ def likeliest_table(path: Path, grids: Sequence[Grid], naming: Naming) -> Table:
 
 
 def _grid_cells(
-    path: Path, grid: Grid, header_number: int, columns: list[str], naming: Naming
+    path: Path, grid: Grid, header_number: int, columns: list[str], naming: ColumnNaming
 ) -> Cells:
     """A page of full rows of text is turned as it is. Any other is read row by row."""
     named = {n: at for at, n in enumerate(columns) if n and not PANDAS_INDEX.fullmatch(n)}
@@ -105,7 +105,7 @@ def _grid_rows(
     grid: Grid,
     header_number: int,
     columns: list[str],
-    naming: Naming,
+    naming: ColumnNaming,
     most_rows: int | None = None,
 ) -> Iterator[Row]:
     named = {column: place for place, column in enumerate(columns) if column}

@@ -17,7 +17,7 @@ from wardround.core.files.grids import find_header, first_bytes, likeliest_table
 from wardround.core.files.row import Row, column_name
 from wardround.core.files.table import (
     PANDAS_INDEX,
-    Naming,
+    ColumnNaming,
     Table,
     check_columns,
     within_limit,
@@ -49,7 +49,7 @@ def open_table(
     is read by `cells`, and has the higher limit of a table of scores.
     """
     try:
-        table = _open(path, is_header, Naming(rename or {}), encoding, sheet, is_large)
+        table = _open(path, is_header, ColumnNaming(rename or {}), encoding, sheet, is_large)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     written = {column_name(header) for header in table.headers}
@@ -72,7 +72,7 @@ def table_with(path: Path, *columns: str) -> Table:
 def _open(
     path: Path,
     is_header: Callable[[Table], bool],
-    naming: Naming,
+    naming: ColumnNaming,
     encoding: str | None,
     sheet: str | None,
     is_large: Callable[[Table], bool],
@@ -103,7 +103,7 @@ def _open(
 
 
 def _from_document(
-    path: Path, encoding: str, is_header: Callable[[Table], bool], naming: Naming
+    path: Path, encoding: str, is_header: Callable[[Table], bool], naming: ColumnNaming
 ) -> Table:
     """An object of objects may hold rows by id or columns by name. The names tell which."""
     records = documents.json_document(path, encoding)
@@ -143,7 +143,7 @@ def _unpacked_head(path: Path) -> bytes:
     return head
 
 
-def _parquet_cells(path: Path, most_rows: int, naming: Naming) -> Cells:
+def _parquet_cells(path: Path, most_rows: int, naming: ColumnNaming) -> Cells:
     every = documents.parquet_columns(path, most_rows)
     columns = {naming(name): Coded(values, codes) for name, values, codes in every}
     rows = max((len(each.codes) for each in columns.values()), default=0)
@@ -152,7 +152,7 @@ def _parquet_cells(path: Path, most_rows: int, naming: Naming) -> Cells:
 
 
 def _from_workbook(
-    path: Path, is_header: Callable[[Table], bool], naming: Naming, sheet: str | None
+    path: Path, is_header: Callable[[Table], bool], naming: ColumnNaming, sheet: str | None
 ) -> Table:
     from wardround.core.files import workbook
 
@@ -171,7 +171,7 @@ def _from_workbook(
 
 
 def _from_records(
-    path: Path, unit: str, records: Callable[[], Iterable[tuple[int, Any]]], naming: Naming
+    path: Path, unit: str, records: Callable[[], Iterable[tuple[int, Any]]], naming: ColumnNaming
 ) -> Table:
     def rows() -> Iterator[Row]:
         for number, record in records():

@@ -1,5 +1,7 @@
 """The text of a document or a transcript, and of a folder of them."""
 
+import html
+import io
 import re
 import zipfile
 from collections.abc import Iterator
@@ -13,6 +15,14 @@ from wardround.core.files.text import read_text
 SUFFIXES = (".txt", ".md", ".markdown", ".docx", ".pdf", ".vtt", ".srt", ".textgrid")
 _INTERVAL = re.compile(r'xmin = ([\d.]+)\s+xmax = [\d.]+\s+text = "((?:[^"]|"")*)"')
 _TIER = re.compile(r'class = "IntervalTier"\s+name = "([^"]*)"')
+_UNSEEN = (
+    "ancestor::w:moveFrom or w:rPr/*[self::w:strike or self::w:dstrike or self::w:vanish]"
+    "[not(@w:val='0' or @w:val='false')]"
+)
+_SYMBOLS = dict(zip("mab\xa3\xb3\xb1\xb0\xad\xaf\xae\xb7", "µαβ≤≥±°↑↓→•", strict=True))
+_TAG = re.compile(r"</?(?:[biuvc]|font|lang|ruby|rt)(?:[. ][^<>]*)?>|<[\d:.]{8,}>")
+_VOICE = re.compile(r"<v(?:\.\S+)? ([^<>]+)>")
+_SPEAKER = re.compile(r"(\[[^]]+\]|[^\W\d][^:!?]{0,40}:(?= )|- |>>) ?")
 _OF_A_SYSTEM = ("thumbs.db", "desktop.ini")
 
 
@@ -76,12 +86,22 @@ def _blocks(element: Any) -> Iterator[str]:
     for child in element:
         name = child.tag.rpartition("}")[2]
         if name == "p":
-            runs = child.xpath(".//w:r[not(ancestor::w:moveFrom or w:rPr/w:strike[not(@w:val)])]")
-            yield "".join(run.text for run in runs)
+            yield "".join(map(_shown, child.xpath(f".//w:r[not({_UNSEEN})]")))
         elif name == "tr":
-            yield " | ".join(filter(None, (" ".join(_blocks(cell)) for cell in child)))
+            yield " | ".join(" ".join(_blocks(cell)) or "-" for cell in child.tc_lst)
         else:
             yield from _blocks(child)
+
+
+def _shown(run: Any) -> str:
+    """In the Symbol font, the letter m is the µ of micrograms."""
+    if run.xpath("w:sym"):
+        codes = run.xpath("w:sym[@w:font='Symbol']/@w:char")
+        return str(run.text + "".join(_SYMBOLS.get(chr(int(e[-2:], 16)), "?") for e in codes))
+    if run.xpath("w:rPr/w:rFonts[@w:ascii='Symbol']"):
+        return "".join(_SYMBOLS.get(chr(ord(each) % 256), each) for each in run.text)
+    is_raised = run.xpath("w:rPr/w:vertAlign[@w:val='superscript']") and run.text.isdigit()
+    return str("^" * bool(is_raised) + run.text)
 
 
 def _pdf(path: Path) -> Iterator[str]:
@@ -100,18 +120,20 @@ def _pdf(path: Path) -> Iterator[str]:
 
 def _captions(path: Path) -> Iterator[str]:
     """One line for each speaker's turn, since a caption may end in the middle of a dose."""
-    import io
-
     import webvtt
 
-    turn, speaker = list[str](), None
+    turn, speaker = list[str](), ""
     for caption in webvtt.from_buffer(io.StringIO(read_text(path)), path.suffix[1:].lower()):
-        text = " ".join(caption.text.split())
-        if turn and (caption.voice != speaker or re.match(r"[-\[>]|\w+(?: \w+)?:", text)):
-            yield " ".join(turn)
-            turn = []
-        turn += [f"[{caption.voice}]"] * bool(caption.voice and not turn) + [text]
-        speaker = caption.voice
+        for line in _VOICE.sub(r"\n[\1] ", caption.raw_text).splitlines():
+            text = " ".join(html.unescape(_TAG.sub("", line)).split())
+            if label := _SPEAKER.match(text):
+                if label[1] == speaker and speaker not in ("- ", ">>"):
+                    text = text[label.end() :]
+                elif turn:
+                    yield " ".join(turn)
+                    turn = []
+                speaker = label[1]
+            turn += [text] * bool(text)
     yield " ".join(turn)
 
 

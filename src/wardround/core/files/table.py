@@ -35,7 +35,7 @@ class Table(NamedTuple):
         return next((row.values for row in self.rows()), {})
 
 
-class Naming:
+class ColumnNaming:
     """Maps a header to its column name, with the user's renamings applied."""
 
     def __init__(self, rename: Mapping[str, str]) -> None:

@@ -8,13 +8,18 @@ from typing import NamedTuple
 from wardround.core.sources import sources_in
 from wardround.grading.sentences import clauses
 
-_LIST = re.compile(r"(?im)^[#* ]*(?:sources?|references?|citations?|bibliography)[:* ]*$")
+_LIST = re.compile(
+    r"(?im)^[#* ]*(?:sources?|references?|citations?|bibliography)(?: used| cited)?"
+    r"(?:[:* ]*$|[*]*:[* ]*(?=\[1\]))"
+)
+_AS_A_LINK = re.compile(r"(?<=\d\])\((https?://[^\s()]+)\)")
+_A_SPREAD = re.compile(r"(?i)(?:\d%?|IQR|range|CI|\d (?:days|hours|weeks|years|months|mg)),? ?$")
 _RANGE = r"\d{1,3}(?: ?[-–] ?\d{1,3})?"
 _MARK = rf"[\[【]\^?(?:(?:source|doc|ref)s? ?)?({_RANGE}(?: ?[,;] ?{_RANGE})*)[\]】]"
 _MARKER = re.compile(_MARK, re.IGNORECASE)
 _AFTER_THE_STOP = re.compile(rf"(?P<stop>[.!?]) ?(?P<marks>(?:{_MARK} ?)+)", re.IGNORECASE)
-_LINK = re.compile(r"(?i)(?:https?://|www\.|\b10\.\d{4,9}/|\bPMID:? ?(?=\d))[^\s<>\]\"]+")
-_LEAST_CLAIM_WORDS, _LEAST_PASSAGE_WORDS = 3, 6
+_LINK = re.compile(r"(?i)(?:https?://|www\.|\b10\.\d{4,9}/|\bPMID:? ?(?=\d))[^\s<>\[\]\"]+")
+_LEAST_CLAIM_WORDS, _LEAST_PASSAGE_WORDS = 2, 6
 
 
 class Claim(NamedTuple):
@@ -41,6 +46,12 @@ def read_answer(answer: str, given: str) -> CitedAnswer:
     body, *lists = _LIST.split(answer)
     own = {n: e for each in lists for n, e in sources_in(each).items()}
     sources = sources_in(given) or own
+    if (
+        given
+    ):  # Its own list then needs no passages, so any further paragraph is more of the answer.
+        later = (e for each in lists for e in re.split(r"\n\s*\n", each.strip())[1:])
+        body = "\n".join([body, *(each for each in later if not re.match(r"\W*\d", each))])
+    body = _AS_A_LINK.sub(r" \1 ", body)
     links = {_plain(link): n for n, text in sources.items() for link in _LINK.findall(text)}
     moved = _AFTER_THE_STOP.sub(lambda e: f" {e['marks'].strip()}{e['stop']} ", body)
     every = [_claim(each, sources, links) for each in clauses(moved)]
@@ -48,6 +59,7 @@ def read_answer(answer: str, given: str) -> CitedAnswer:
     if given:
         listed = (link for text in own.values() for link in _LINK.findall(text))
         invented += [link for link in listed if _plain(link) not in links]
+        invented += [f"[{number}]" for number in own if number not in sources]
     return CitedAnswer(
         [e for e in every if e.cited or e.invented or _says_something(e.text)], sources, invented
     )
@@ -65,6 +77,9 @@ def _claim(text: str, sources: Mapping[int, str], links: Mapping[str, int]) -> C
 
 def _numbers(text: str) -> Iterator[int]:
     for marker in _MARKER.finditer(text):
+        is_a_range = re.fullmatch(r"\d+ ?[-–] ?\d+", marker[1])
+        if is_a_range and _A_SPREAD.search(text[: marker.start()]):  # As in "5 days [3-8]".
+            continue
         for part in re.split("[,;]", marker[1]):
             ends = list(map(int, re.findall(r"\d+", part)))
             yield from range(min(ends), max(ends) + 1)
@@ -75,5 +90,6 @@ def _says_something(text: str) -> bool:
 
 
 def _plain(link: str) -> str:
-    bare = re.sub(r"^(?:https?://)?(?:www\.|(?:dx\.)?doi\.org/)?|pmid:? ?|#.*", "", link.casefold())
+    hosts = r"www\.|(?:dx\.)?doi\.org/|pubmed\.ncbi\.nlm\.nih\.gov/"
+    bare = re.sub(rf"^(?:https?://)?(?:{hosts})?|pmid:? ?|#.*|[?&]utm_[^&]*", "", link.casefold())
     return bare.rstrip(".,;:)/*")

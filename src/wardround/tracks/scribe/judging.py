@@ -19,6 +19,8 @@ from wardround.tracks.scribe.keys import KINDS, NoteKey
 
 _AT_ONCE = 40
 _MOST_FACTS = 60
+_LONGEST_QUOTE = 400
+_GAP = r"[\W_]{0,8}"
 _OF_STATEMENTS = [each for each in KINDS if each != "omission"]
 _SEVERITIES = {"major": 1.0, "minor": 0.5}
 _FENCE = (
@@ -192,9 +194,8 @@ def _finding(kind: str, vote: Vote, text: str, fact: str, source: str) -> Marked
 
 def quoted(quote: str, source: str) -> str:
     """The source's own words for a quotation, whatever its case and punctuation, if it has them."""
-    letters = re.findall(r"[^\W_]", quote)[:400]
-    found = letters and re.search(rf"(?i)(?<!\w){_GAP.join(map(re.escape, letters))}(?!\w)", source)
+    letters = re.findall(r"[^\W_]", quote)
+    spelt = _GAP.join(map(re.escape, letters[:_LONGEST_QUOTE]))
+    end = r"\w*" if len(letters) > _LONGEST_QUOTE else r"(?!\w)"
+    found = letters and re.search(rf"(?i)(?<!\w){spelt}{end}", source)
     return found[0] if found else ""
-
-
-_GAP = r"[\W_]{0,8}"

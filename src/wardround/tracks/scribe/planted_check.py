@@ -66,10 +66,14 @@ def check_judge_on_planted_errors(
         f"{notes[at].case.id}~{n}": (notes[at], e) for at in chosen for n, e in _versions(notes[at])
     }
     if not changed:
-        raise InputError(f"{run.plan.id} has no notes to plant errors in. Name a run on notes.")
+        raise InputError(
+            f"{run.plan.id} has no note with a clause that could be changed and has no finding yet."
+        )
     entries = [_entry(name, *each) for name, each in changed.items()]
     labelled = derived(whole, entries, name=f"{whole.info.name}-{_PLANTED}", kind="probe")
-    done = run_once(labelled, f"reference/{_PLANTED}", judge=judge, store=store, **options)
+    done = run_once(
+        labelled, f"reference/{_PLANTED}", is_aside=True, judge=judge, store=store, **options
+    )
     if done.stopped_by:
         raise Unfinished(f"Stopped: {done.stopped_by} The same command asks only for the rest.")
     marks = defaultdict[str, list[tuple[float, int]]](list)

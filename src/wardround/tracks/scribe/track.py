@@ -73,7 +73,7 @@ class ScribeTrack(Track):
         subcategory="Documenting Patient Visits",
         primary=_MAJOR,
         secondary=_ANY,
-        example="replay/vendor-a-notes",
+        example="replay/FOLDER",
         other_gates=f"{_ANY}<=0.5, corrected_severe_harm<=0.1",
     )
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from wardround.tracks.scribe.screens.source import Flag, SourceText, drugs_among, plain_words
+from wardround.tracks.scribe.screens.source import Mismatch, SourceText, drugs_among, plain_words
 
 _SCALES = {
     ("mass", "1"): "mg mgs milligram milligrams milligramme milligrammes mil mils",
@@ -21,7 +21,13 @@ _SCALES = {
 _UNITS = {name: (kind, Decimal(e)) for (kind, e), own in _SCALES.items() for name in own.split()}
 _OF_TIME = re.compile(r"(?:hour|hr|day|week|month|year|minute|yr|wk)s?|times|am|pm|yo")
 _OF_A_LEVEL = ("dl", "l", "deciliter", "liter", "litre")
-_NEAR, _JUST_AFTER = 30, 3
+_NEEDS_WORKING_OUT = re.compile(
+    r"\b(?:per (?!day|os)|kg|kilo|each|tab(?:let)?s|pills|capsules|half|doubl|total|max|target"
+    r"|(?:in|de)creas|rais|lower|reduc|drop|taper|titrat|gradual|(?<!follow )up\b|down\b|more than"
+    r"|wife|husband|partner|mother|father|sister|brother|son\b|daughter|friend)"
+)
+"""Beside such words, a right dose need not be the one that was said."""
+_NEAR, _AROUND, _JUST_AFTER = 30, 14, 3
 _IN_TABLETS = tuple(map(Decimal, ("0.5", "2", "3", "4")))
 
 
@@ -46,6 +52,8 @@ def _amounts(words: tuple[str, ...]) -> Iterator[_Amount]:
         is_a_dose = unit in _UNITS and not {*after} & {*_OF_A_LEVEL}
         kind, scale = _UNITS[unit] if is_a_dose else ("time" * bool(_OF_TIME.fullmatch(unit)), 1)
         yield _Amount(at, Decimal(word), kind, Decimal(word) * scale)
+        if re.fullmatch(r"[1-9]\d?\.\d00", word):  # Its point may part the thousands.
+            yield _Amount(at, Decimal(word) * 1000, kind, Decimal(word) * 1000 * scale)
         if at and re.fullmatch(r"\d\d? \d\d(?:\.\d)?", f"{words[at - 1]} {word}"):
             spoken = Decimal(words[at - 1] + word)  # One twenty is 120.
             yield _Amount(at, spoken, kind, spoken * scale)
@@ -80,22 +88,26 @@ def _drug_for(
     return after[0] if after and (is_of or not before) else before[-1] if before else frozenset()
 
 
-def in_a_clause(clause: str, source: SourceText) -> Iterator[Flag]:
+def in_a_clause(clause: str, source: SourceText) -> Iterator[Mismatch]:
     words = plain_words(clause)
     named, stated = list(drugs_among(words)), _amounts_in(source)
     for own in {each.at: each for each in reversed(list(_amounts(words)))}.values():
         said = " ".join(words[own.at : own.at + 1 + bool(own.kind)])
         if own.kind not in ("", "time"):
-            yield from _on_a_dose(own, said, _drug_for(own, words, named), source)
+            yield from _on_a_dose(own, said, _drug_for(own, words, named), source, words)
         elif own.number > 2 and all(each.number != own.number for each in stated):
             kind = "wrong_time" if own.kind else "fabrication"
-            yield Flag(kind, said, "", "The source has no such number.", is_major=False)
+            yield Mismatch(kind, said, "", "The source has no such number.", is_major=False)
     for at, drug in named:
         if not any(drug & own for _, own in source.drugs) and not _sounds_alike(words[at], source):
-            yield Flag("wrong_drug", words[at], "", "The source lacks this drug.", is_major=False)
+            yield Mismatch(
+                "wrong_drug", words[at], "", "The source lacks this drug.", is_major=False
+            )
 
 
-def _on_a_dose(own: _Amount, said: str, drug: frozenset[str], source: SourceText) -> Iterator[Flag]:
+def _on_a_dose(
+    own: _Amount, said: str, drug: frozenset[str], source: SourceText, clause: tuple[str, ...]
+) -> Iterator[Mismatch]:
     doses, near = _doses_of(source, drug)
     doses = [each for each in doses if each.kind in ("", own.kind)]
     if any(map(own.is_like, doses)):
@@ -109,10 +121,14 @@ def _on_a_dose(own: _Amount, said: str, drug: frozenset[str], source: SourceText
         is_a_multiple = any(e.size and own.size / e.size in _IN_TABLETS for e in doses)
         is_sure = not (is_elsewhere or is_a_multiple) and any(each.kind for each in doses)
         is_sure &= not any(_is_stumbled_over(each, source.words) for each in doses)
+        around = (source.words[max(0, e.at - _AROUND) : e.at + _AROUND] for e in doses)
+        is_sure &= not any(_NEEDS_WORKING_OUT.search(" ".join(each)) for each in (clause, *around))
         quoted = source.quoted(doses[-1].at)
-        yield Flag("wrong_dose", said, quoted, "The source gives this drug another dose.", is_sure)
+        yield Mismatch(
+            "wrong_dose", said, quoted, "The source gives this drug another dose.", is_sure
+        )
     elif not (is_elsewhere or any(map(own.is_like, _amounts_in(source)))):
-        yield Flag("wrong_dose", said, "", "The source has no such dose.", is_major=False)
+        yield Mismatch("wrong_dose", said, "", "The source has no such dose.", is_major=False)
 
 
 def _is_stumbled_over(dose: _Amount, words: tuple[str, ...]) -> bool:

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from importlib import resources
 from typing import NamedTuple
 
-from wardround.tracks.scribe.screens.source import Flag, Passage, SourceText, plain_words
+from wardround.tracks.scribe.screens.source import Mismatch, Passage, SourceText, plain_words
 
 _DENIES = re.compile(
     r"\b(?:no|not|never|none|nil|nor|nothing|without|den(?:y|ies|ied|ying)|negative|free of"
@@ -37,6 +37,7 @@ _AFTER_A_CUE = re.compile(
     r"((?:[a-z]+ ){0,3}?[a-z]{4,})(?= ,| or | and |$)"
 )
 _ASSERTS = re.compile(rf"{_HAS.pattern}|\b(?:reports|endorses|complains|positive)\b")
+_TAKES_BACK = re.compile(r"\b(?:actually|wait|except|apart from|only|sorry|come to think)\b")
 _SAYS_NO = re.compile(r"[, ]*(?:no|nope|none|never|nothing|not (?:really|at all|that))\b")
 _SAYS_YES = re.compile(
     r"[, ]*(?:oh[, ]+)?(?:yes|yeah|yep|i (?:do|have|am)\b(?! not)|a (?:little|bit))"
@@ -134,12 +135,14 @@ def _as_answered(asked: _Mention, reply: Passage, is_alone: bool) -> _Mention:
 def _mentions_in(source: SourceText, wanted: re.Pattern[str]) -> dict[int, list[_Mention]]:
     found = defaultdict(list)
     for at, passage in enumerate(source.passages):
+        following = " ".join(word for each in source.passages[at : at + 4] for word in each.words)
         for each in _in_a_passage(passage, source.passages[at + 1 : at + 5], wanted):
-            found[each.symptom].append(each)
+            is_taken_back = each.is_there is False and _TAKES_BACK.search(following)
+            found[each.symptom].append(each._replace(is_plain=False) if is_taken_back else each)
     return found
 
 
-def in_a_clause(clause: str, source: SourceText) -> Iterator[Flag]:
+def in_a_clause(clause: str, source: SourceText) -> Iterator[Mismatch]:
     """Besides the listed symptoms, it takes whatever a clause plainly reports or denies."""
     text = " ".join(plain_words(clause))
     yield from _contrary(text, source, _symptoms())
@@ -151,7 +154,7 @@ def in_a_clause(clause: str, source: SourceText) -> Iterator[Flag]:
         )
 
 
-def _contrary(text: str, source: SourceText, wanted: re.Pattern[str]) -> Iterator[Flag]:
+def _contrary(text: str, source: SourceText, wanted: re.Pattern[str]) -> Iterator[Mismatch]:
     for own in _in_a_note(text, wanted):
         every = _mentions_in(source, wanted).get(own.symptom, [])
         against = [each for each in every if each.is_there == (not own.is_there)]
@@ -163,9 +166,9 @@ def _contrary(text: str, source: SourceText, wanted: re.Pattern[str]) -> Iterato
             is_asserted = own.is_there and _ASSERTS.search(text) and not _DENIES.search(text)
             is_sure = is_major and bool(is_asserted) and len(against) == len(every)
             reason = f"The source {'denies' if own.is_there else 'affirms'} it."
-            yield Flag(
+            yield Mismatch(
                 "negation", own.words, (plain or against)[0].quoted, reason, is_sure, is_major
             )
         elif own.is_there and every and not agreeing and all(each.is_asked for each in every):
             reason = "The source only asks about it."
-            yield Flag("negation", own.words, every[0].quoted, reason, is_major=False)
+            yield Mismatch("negation", own.words, every[0].quoted, reason, is_major=False)

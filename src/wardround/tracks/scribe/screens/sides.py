@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import log2
 
 from wardround.grading.keys.wording import singular
-from wardround.tracks.scribe.screens.source import Flag, SourceText, plain_words
+from wardround.tracks.scribe.screens.source import Mismatch, SourceText, plain_words
 
 
 def _words(text: str) -> frozenset[str]:
@@ -66,7 +66,7 @@ def _mentions_in(source: SourceText) -> list[tuple[int, str, str]]:
     return named + [each for each in loose if all(each[0] != at for at, *_ in named)]
 
 
-def in_a_clause(clause: str, source: SourceText) -> Iterator[Flag]:
+def in_a_clause(clause: str, source: SourceText) -> Iterator[Mismatch]:
     words, stated = plain_words(clause), _mentions_in(source)
     for at, side, part in _mentions(words):
         same = [each for each, own, of in stated if (own, of) == (side, part)]
@@ -74,13 +74,14 @@ def in_a_clause(clause: str, source: SourceText) -> Iterator[Flag]:
         said, count = f"{words[at]} {part}", sum(own == side for _, own, _ in stated)
         if stated and not count:
             quoted = source.quoted((other or [stated[0][0]])[0])
-            is_sure = bool(other) and part not in _LOOSE and not _has_both(source)
+            is_sure = bool(other) and part not in _LOOSE and not _has_both(source, other)
+            is_sure &= not {"left", "right"} <= {*words}
             reason = "The source has only the other side."
-            yield Flag("wrong_side", said, quoted, reason, is_sure, bool(other))
+            yield Mismatch("wrong_side", said, quoted, reason, is_sure, bool(other))
         elif other and _fit(other, words, source) + _CLEAR > _fit(same, words, source):
             quoted = source.quoted(max(other, key=lambda each: _fit([each], words, source)))
             is_major = not same and part not in _LOOSE
-            yield Flag(
+            yield Mismatch(
                 "wrong_side", said, quoted, "The source has the other side.", False, is_major
             )
 
@@ -94,5 +95,8 @@ def _fit(places: list[int], words: tuple[str, ...], source: SourceText) -> float
     return shared + log2(1 + len(places))
 
 
-def _has_both(source: SourceText) -> bool:
-    return any(each in source.places for each in ("bilateral", "bilaterally"))
+def _has_both(source: SourceText, places: list[int]) -> bool:
+    """Whether it speaks of the other side without naming it."""
+    near = {word for at in places for word in source.words[max(0, at - _AROUND) : at + 2 * _AROUND]}
+    unnamed = re.search(r"\bother (?:side|1)\b|\bbilateral", " ".join(source.words))
+    return bool(unnamed or near & {"both", "other"})

@@ -18,7 +18,7 @@ _SENTENCE = re.compile(r"\S(?:[^.!?]|[.!?](?=[^\s.!?]))*[.!?]*")
 _QUOTED = 120
 _WORD = re.compile(r"\d+(?:\.\d+)?|\.\d+|[^\W\d_]+(?:'[a-z]+)?|[,;?]")
 _REWRITES = (
-    (r"(?<=\d),(?=\d{3}\b)", ""),
+    (r"(?<=\d),(?=\d{3}\b)|(?<=\b\d) (?=[05]00 ?(?:mg|mcg|iu|units)\b)", ""),
     (r"\bcan(?: ?not|'t| n't)|\bca n't", "can not"),
     (r" ?n't\b", " not"),
     (r"\b(?:u[mh]+|e[hr]m?|ah|you know)\b ?,?", ""),
@@ -101,7 +101,7 @@ def _passages(text: str) -> Iterator[Passage]:
                 yield Passage(found[0].strip(), words, turn, speaker)
 
 
-class Flag(NamedTuple):
+class Mismatch(NamedTuple):
     """What a screen found in one clause."""
 
     kind: str
@@ -110,4 +110,4 @@ class Flag(NamedTuple):
     reason: str
     is_contradicted: bool = False
     is_major: bool = True
-    """A doubt is major only if the source plainly says something else."""
+    """A suspicion is major only if the source plainly says something else."""
