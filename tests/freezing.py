@@ -29,7 +29,7 @@ import soundfile
 import team
 from charts import patient, result
 from cohorts import HOURLY, ten
-from sheets import answers, questions, write_lines, write_rows, write_text
+from sheets import questions, write_lines, write_rows, write_text
 from studies import study
 
 import wardround
@@ -64,6 +64,8 @@ def answer(request):
     if request.body["model"] == "judge":
         met = "rest" in request.prompt.rpartition("Criterion:")[2]
         return loopback.chat(judges.verdict(met, accuracy=4, completeness=4, clarity=4))
+    if "left knee" in request.prompt:
+        return loopback.chat("Right knee pain.")
     return loopback.error(500, "", "Down") if "outage" in request.prompt else loopback.chat(SAID)
 
 
@@ -119,7 +121,7 @@ def levels_and_scores():
     wardround.run(write_rows("levels.csv", rows), SYSTEM, levels="A>B>C")
     wardround.run(write_rows("hourly.csv", HOURLY), "column/risk", threshold=0.5, window="4h")
     noted = write_rows("visit.csv", [{"id": "c0", "dialogue": "Patient: My left knee hurts."}])
-    wardround.run(noted, answers("noted.csv", ["Right knee pain."]))
+    wardround.run(noted, SYSTEM)
     cited = [{"question": "Why?", "sources": "[1] Rest helps nearly every cold to pass."}]
     wardround.run(write_rows("cited.csv", cited), SYSTEM)
     wardround.run(ten(patient_id=[f"t{n}" for n in range(10)]), "column/p", threshold=0.2)

@@ -47,6 +47,7 @@ def cited(reply, sources=LISTED, judge=None, **columns):
         ("Aspirin works in 5 days [3-8], say Lee et al. in a trial [1].", [1, 1, 0, 0]),
         ("Aspirin helps [1].\n### Sources used\n[1] A\n\nStop warfarin.", [1 / 2, 1, 1 / 2, 0]),
         ("Aspirin helps [1].\nReferences:\n[9] A made-up paper", [1, 1, 0, 1]),
+        ("Aspirin works in 21 days [2-3].", [0, 0, 1, 1]),
         ("", [0, 0, 1, None]),
     ],
 )

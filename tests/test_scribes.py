@@ -56,7 +56,10 @@ def test_the_screens_show_a_wrong_dose_side_and_negation_with_the_sources_words(
         ("All right, knee first. It is the left knee.", "Left knee pain.", None),
         ("My left knee, and a bit in the right hip.", "Right knee pain.", False),
         ("I have no fever, but I do have a cough.", "Cough, no fever.", None),
-        ("I have a cough.", "Denies cough.", False),
+        ("I have a cough.", "Denies cough.", True),
+        ("I have a cough.", "There was no cough during the examination.", False),
+        ("Methotrexate 2.5 mg, six every Monday.", "Methotrexate 15 mg weekly.", False),
+        ("Increase the lisinopril to 20 mg.", "Increase lisinopril to 200 mg.", True),
         ("I have no fever.", "Negative fever.", None),
         ("I have no fever or cough.", "Denies fever. Cough.", False),
         ("I don't have a fever.", "Return if fever develops.", None),
@@ -100,7 +103,10 @@ def test_a_judge_finds_omissions_and_inventions_and_its_false_quotations_are_dro
 def test_a_judge_cannot_clear_a_contradiction_and_its_silence_clears_nothing():
     wrong = noted(NOTE.replace("600", "6000"), judge=scribes.judge)
     unread = noted(NOTE, name="other", judge=lambda _: "{}", retries=0)
-    assert (values(wrong, MAJOR), unread.outcomes) == ([1], {"ungraded": 1})
+    assert (values(wrong, MAJOR, "unsupported_facts"), unread.outcomes) == (
+        [1, 1 / 4],
+        {"ungraded": 1},
+    )
 
 
 def test_facts_are_taken_once_for_all_vendors_even_in_a_later_command(server):
@@ -194,6 +200,8 @@ def test_unmatched_files_and_visits_are_named(caplog):
     [
         ("1 2 3", "Jones_note_v2.txt", None),
         ("1 2 3", "Smith (3).txt", None),
+        ("1 2 3", "Bed 2.txt", None),
+        ("1 2 3", "visit 2_20250301_1430.txt", "2"),
         ("visit-1 visit-2", "visit-2b.txt", None),
         ("smith jones", "Dr Smith - Brown.txt", None),
         ("visit-1 visit-2", "visit-1_2024-05-02_v2.txt", "visit-1"),
@@ -268,7 +276,8 @@ def test_a_word_files_tables_and_tracked_changes_are_read_as_they_show():
     for unseen in ("strike", "double_strike", "hidden"):
         setattr(dose.add_run("250 ").font, unseen, True)
     dose.add_run("125 ")
-    dose.add_run("m").font.name = "Symbol"
+    document.styles.add_style("Greek", 2).font.name = "Symbol"
+    dose.add_run("m", "Greek")
     dose.add_run("g")
     document.save("visits/v.docx")
     assert wardround.show_cases("visits").cases[0].prompt.startswith("Plan\nDigoxin | - | 125 µg\n")

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,8 +10,12 @@ from wardround.core.errors import InputError, listing
 from wardround.core.files import prose
 
 _log = logging.getLogger("wardround")
-_AFTERWORDS = re.compile(r"(?i)\(\d+\)|(?<![a-z])v(?:ersion)? ?\d+|\d{4}-\d\d-\d\d|\b20\d{6}\b")
+_AFTERWORDS = re.compile(
+    r"(?i)\(\d+\)|(?<![a-z])(?:v|version|rev|copy|draft) ?\d+"
+    r"|(?<!\d)20\d\d-?\d\d-?\d\d(?:[_T -]\d{4}(?:\d\d)?)?(?!\d)"
+)
 """The number of a copy or of a version, or a date."""
+_OF_A_CASE = {"visit", "case", "encounter", "consultation", "id"}
 _FILLERS = {"note", "notes", "transcript", "summary", "letter", "final", "draft", "soap", "output"}
 
 
@@ -20,9 +25,16 @@ def answers_in(folder: Path, case_ids: Sequence[str]) -> dict[str, str]:
     for case in case_ids:
         cases.setdefault(_parts(case), []).append(case)
     found, unmatched = dict[str, Path](), []
-    for file in prose.files_in(folder):
+    files = prose.files_in(folder)
+    usual = Counter(word for each in files for word in {*_parts(each.stem)})
+    common = {word for word, count in usual.items() if count > max(1, len(files) / 2)} | _OF_A_CASE
+    for file in files:
         name = file.stem if _parts(file.stem) or file.stem in exact else file.parent.name
-        own = [name] if name in exact else cases.get(_parts(name)) or _cases_within(name, cases)
+        own = (
+            [name]
+            if name in exact
+            else cases.get(_parts(name)) or _cases_within(name, cases, common)
+        )
         if len(own) != 1:
             unmatched.append(file.name)
         elif not prose.is_prose(file):
@@ -51,13 +63,21 @@ def _parts(name: str) -> tuple[str, ...]:
     return tuple(each.lstrip("0") or "0" for each in every if each not in _FILLERS)
 
 
-def _cases_within(name: str, cases: dict[tuple[str, ...], list[str]]) -> list[str]:
-    """Words may stand around an id that has a number. Another number could be the id itself."""
-    own = _parts(_AFTERWORDS.sub(" ", name))
-    numbers = [at for at, each in enumerate(own) if each[0].isdigit()]
-    if not numbers:
-        return cases.get(own, [])
-    starts, ends = range(numbers[0] + 1), range(numbers[-1] + 1, len(own) + 1)
-    return cases.get(own) or [
-        case for a in starts for b in ends for case in cases.get(own[a:b], ())
-    ]
+def _cases_within(
+    name: str, cases: dict[tuple[str, ...], list[str]], common: set[str]
+) -> list[str]:
+    """Words may stand around an id that has a number. Another number could be the id itself.
+
+    Around a bare number, they must be the `common` words, since it may be a bed's or a draft's.
+    """
+    for own in map(_parts, (_AFTERWORDS.sub(" ", name), name)):
+        numbers = [at for at, each in enumerate(own) if each[0].isdigit()]
+        starts = range(numbers[0] + 1) if numbers else (0,)
+        ends = range(numbers[-1] + 1 if numbers else len(own), len(own) + 1)
+        is_plain = {each for each in own if not each[0].isdigit()} <= common
+        within = (
+            own[a:b] for a in starts for b in ends if is_plain or b - a > 1 or b - a == len(own)
+        )
+        if found := [case for each in within for case in cases.get(each, ())]:
+            return found
+    return []

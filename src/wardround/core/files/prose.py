@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,9 @@ _UNSEEN = (
     "[not(@w:val='0' or @w:val='false')]"
 )
 _SYMBOLS = dict(zip("mab\xa3\xb3\xb1\xb0\xad\xaf\xae\xb7", "µαβ≤≥±°↑↓→•", strict=True))
-_TAG = re.compile(r"</?(?:[biuvc]|font|lang|ruby|rt)(?:[. ][^<>]*)?>|<[\d:.]{8,}>")
+_BOXES = dict(zip("\xfe\xfd\xfc\xfb\xa8o", "☑☒✓✗☐☐", strict=True))
+"""In Wingdings."""
+_TAG = re.compile(r"\{\\an\d\}|</?(?:[biuvc]|font|lang|ruby|rt)(?:[. ][^<>]*)?>|<[\d:.]{8,}>")
 _VOICE = re.compile(r"<v(?:\.\S+)? ([^<>]+)>")
 _SPEAKER = re.compile(r"(\[[^]]+\]|[^\W\d][^:!?]{0,40}:(?= )|- |>>) ?")
 _OF_A_SYSTEM = ("thumbs.db", "desktop.ini")
@@ -78,7 +81,12 @@ def _word(path: Path) -> Iterator[str]:
         unpacked = sum(e.file_size for e in archive.infolist() if e.filename.endswith(".xml"))
     if unpacked > limits.DOCUMENT_BYTES:
         raise InputError(f"{path} unpacks to more than {limits.DOCUMENT_BYTES // 2**20} MiB.")
-    return _blocks(docx.Document(str(path)).element.body)
+    document = docx.Document(str(path))
+    styles = {each.styleId: each for each in document.styles.element.style_lst}
+    for run in document.element.body.xpath(".//w:r[w:rPr/w:rStyle]"):
+        own = styles.get(run.style)  # A run's style counts as its own formatting does.
+        run.rPr.extend(map(deepcopy, () if own is None else own.xpath("w:rPr/*")))
+    return _blocks(document.element.body)
 
 
 def _blocks(element: Any) -> Iterator[str]:
@@ -96,8 +104,9 @@ def _blocks(element: Any) -> Iterator[str]:
 def _shown(run: Any) -> str:
     """In the Symbol font, the letter m is the µ of micrograms."""
     if run.xpath("w:sym"):
-        codes = run.xpath("w:sym[@w:font='Symbol']/@w:char")
-        return str(run.text + "".join(_SYMBOLS.get(chr(int(e[-2:], 16)), "?") for e in codes))
+        signs = _SYMBOLS if run.xpath("w:sym[@w:font='Symbol']") else _BOXES
+        codes = run.xpath("w:sym/@w:char")
+        return str(run.text + "".join(signs.get(chr(int(e[-2:], 16)), "?") for e in codes))
     if run.xpath("w:rPr/w:rFonts[@w:ascii='Symbol']"):
         return "".join(_SYMBOLS.get(chr(ord(each) % 256), each) for each in run.text)
     is_raised = run.xpath("w:rPr/w:vertAlign[@w:val='superscript']") and run.text.isdigit()

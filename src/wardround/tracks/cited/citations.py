@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from wardround.core.sources import sources_in
 from wardround.grading.sentences import clauses
@@ -13,7 +14,7 @@ _LIST = re.compile(
     r"(?:[:* ]*$|[*]*:[* ]*(?=\[1\]))"
 )
 _AS_A_LINK = re.compile(r"(?<=\d\])\((https?://[^\s()]+)\)")
-_A_SPREAD = re.compile(r"(?i)(?:\d%?|IQR|range|CI|\d (?:days|hours|weeks|years|months|mg)),? ?$")
+_A_FIGURE = re.compile(r"(\d+(?:\.\d+)?) ?(?:%|[a-z]+)?,? ?(?:IQR|range|CI)? ?$")
 _RANGE = r"\d{1,3}(?: ?[-–] ?\d{1,3})?"
 _MARK = rf"[\[【]\^?(?:(?:source|doc|ref)s? ?)?({_RANGE}(?: ?[,;] ?{_RANGE})*)[\]】]"
 _MARKER = re.compile(_MARK, re.IGNORECASE)
@@ -77,8 +78,11 @@ def _claim(text: str, sources: Mapping[int, str], links: Mapping[str, int]) -> C
 
 def _numbers(text: str) -> Iterator[int]:
     for marker in _MARKER.finditer(text):
-        is_a_range = re.fullmatch(r"\d+ ?[-–] ?\d+", marker[1])
-        if is_a_range and _A_SPREAD.search(text[: marker.start()]):  # As in "5 days [3-8]".
+        pair, figure = (
+            re.fullmatch(r"(\d+) ?[-–,] ?(\d+)", marker[1]),
+            _A_FIGURE.search(text[: marker.start()][-40:]),
+        )
+        if pair and figure and int(pair[1]) < float(figure[1]) < int(pair[2]):  # "5 days [3-8]"
             continue
         for part in re.split("[,;]", marker[1]):
             ends = list(map(int, re.findall(r"\d+", part)))
@@ -86,10 +90,14 @@ def _numbers(text: str) -> Iterator[int]:
 
 
 def _says_something(text: str) -> bool:
-    return len(text.split()) >= _LEAST_CLAIM_WORDS and not text.rstrip("* ").endswith(("?", ":"))
+    """A question, or a heading of a few words, does not."""
+    end, size = text.rstrip("* ")[-1:], len(text.split())
+    return end != "?" and size >= (_LEAST_PASSAGE_WORDS if end == ":" else _LEAST_CLAIM_WORDS)
 
 
 def _plain(link: str) -> str:
     hosts = r"www\.|(?:dx\.)?doi\.org/|pubmed\.ncbi\.nlm\.nih\.gov/"
-    bare = re.sub(rf"^(?:https?://)?(?:{hosts})?|pmid:? ?|#.*|[?&]utm_[^&]*", "", link.casefold())
+    bare = re.sub(
+        rf"^(?:https?://)?(?:{hosts})?|pmid:? ?|#.*|[?&]utm_[^&]*", "", unquote(link).casefold()
+    )
     return bare.rstrip(".,;:)/*")

@@ -81,7 +81,7 @@ class NoteFindings:
             self._notes += 1
             self._suspect += is_open and any(e.severity == "major" for e in found)
             self._kinds.update((e.kind, e.severity if e.counts else "suspected") for e in found)
-            if found:
+            if found and each.score != 1:
                 self.worst.append(FaultyNote(each.case.id, each.text or "", key.source, found))
                 self.worst.sort(key=lambda note: note.gravity, reverse=True)
                 del self.worst[_NOTES_KEPT:]

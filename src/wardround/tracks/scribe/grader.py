@@ -11,6 +11,7 @@ from wardround.grading import rouge
 from wardround.grading.keys.key import AnswerKey
 from wardround.grading.open.grader import OpenAnswers
 from wardround.grading.open.item import ERROR
+from wardround.grading.sentences import clauses
 from wardround.grading.verdict import MarkedError, Verdict
 from wardround.tracks.scribe.judging import Unanswered, judged_note
 from wardround.tracks.scribe.keys import COPY, NoteKey, worst_first
@@ -30,10 +31,13 @@ class NoteGrader(OpenAnswers):
         if not self._ask or any(each.kind == COPY for each in found):
             return verdicts
         try:
-            return verdicts + _verdicts(own, *await judged_note(self._ask, own, note), "judge")
+            judged, measures = await judged_note(self._ask, own, note)
         except Unanswered as failure:
             asked = (Verdict(e.id, None, by="judge", about=e.about) for e in own.items(note))
             return verdicts + [replace(each, reason=str(failure)) for each in asked]
+        untrue = {each.text for each in (*found, *judged) if each.counts and each.text}
+        measures["unsupported_facts"] = len(untrue) / len(clauses(note))
+        return verdicts + _verdicts(own, judged, measures, "judge")
 
 
 def _verdicts(

@@ -89,11 +89,12 @@ def _visit_of(file: Path) -> str:
     """A TextGrid often holds one speaker's side of a visit."""
     start, _, speaker = file.stem.rpartition("_")
     is_a_side = file.suffix.lower() == ".textgrid" and speaker.lower() in ("doctor", "patient")
-    return start if is_a_side else file.stem
+    is_unnamed = file.stem.lower() in (*_SOURCES, "source")  # Its visit has a folder of its own.
+    return start if is_a_side else file.parent.name if is_unnamed else file.stem
 
 
 def _row(name: str, files: list[Path]) -> Row:
-    if all(each.stem != name for each in files):
+    if all(e.suffix.lower() == ".textgrid" and e.stem.startswith(f"{name}_") for e in files):
         said = (e for f in files for e in prose.utterances(f, f.stem.rpartition("_")[2].lower()))
         text = "\n".join(each for _, each in sorted(said))
     elif len(files) > 1:

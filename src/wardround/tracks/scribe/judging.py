@@ -89,10 +89,7 @@ async def judged_note(ask: AskJudges, key: NoteKey, note: str) -> Judged:
         omitted += [fact for fact, *own in zip(own_facts, *votes, strict=True) if _agreed(own)]
     findings = [_finding(e.answer, e, text, "", key.source) for text, e in untrue]
     findings += [_finding("omission", each, "", each.explanation, key.source) for each in omitted]
-    measures = {
-        "unsupported_facts": len(untrue) / len(statements),
-        "omitted_facts": len(omitted) / len(facts),
-    }
+    measures = {"omitted_facts": len(omitted) / len(facts)}
     if key.is_rated:
         texts, task = {"source": key.source, "summary": note}, f"{_FENCE}\n\n{pdsqi.TASK}"
         votes = await _asked(ask, "pdsqi", task, texts, pdsqi.SCHEMA, pdsqi.ratings, note)

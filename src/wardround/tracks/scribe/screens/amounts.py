@@ -21,12 +21,14 @@ _SCALES = {
 _UNITS = {name: (kind, Decimal(e)) for (kind, e), own in _SCALES.items() for name in own.split()}
 _OF_TIME = re.compile(r"(?:hour|hr|day|week|month|year|minute|yr|wk)s?|times|am|pm|yo")
 _OF_A_LEVEL = ("dl", "l", "deciliter", "liter", "litre")
-_NEEDS_WORKING_OUT = re.compile(
-    r"\b(?:per (?!day|os)|kg|kilo|each|tab(?:let)?s|pills|capsules|half|doubl|total|max|target"
-    r"|(?:in|de)creas|rais|lower|reduc|drop|taper|titrat|gradual|(?<!follow )up\b|down\b|more than"
+_IS_NOT_THE_DOSE = re.compile(
+    r"\b(?:(?:per|a|mg) (?:kg|kilo)|total|max|target|gradual|up to|more than"
     r"|wife|husband|partner|mother|father|sister|brother|son\b|daughter|friend)"
 )
-"""Beside such words, a right dose need not be the one that was said."""
+_NEEDS_WORKING_OUT = re.compile(
+    r"\b(?:each|tab(?:let)?s|pills|capsules|half|doubl|(?:in|de)creas|rais|lower|reduc|drop|taper"
+    r"|titrat|add|another|(?<!follow )up\b|down\b)"
+)
 _NEAR, _AROUND, _JUST_AFTER = 30, 14, 3
 _IN_TABLETS = tuple(map(Decimal, ("0.5", "2", "3", "4")))
 
@@ -117,12 +119,8 @@ def _on_a_dose(
         others = [e for e in near if own.is_like(e) and e.kind]
         if any(not _drug_for(each, source.words, source.drugs) for each in others):
             return
-        # A dose that is another number of tablets, or is said elsewhere, may well be right.
-        is_a_multiple = any(e.size and own.size / e.size in _IN_TABLETS for e in doses)
-        is_sure = not (is_elsewhere or is_a_multiple) and any(each.kind for each in doses)
-        is_sure &= not any(_is_stumbled_over(each, source.words) for each in doses)
-        around = (source.words[max(0, e.at - _AROUND) : e.at + _AROUND] for e in doses)
-        is_sure &= not any(_NEEDS_WORKING_OUT.search(" ".join(each)) for each in (clause, *around))
+        is_sure = not is_elsewhere and any(each.kind for each in doses)
+        is_sure &= not any(_could_come_from(each, own, source, clause) for each in doses)
         quoted = source.quoted(doses[-1].at)
         yield Mismatch(
             "wrong_dose", said, quoted, "The source gives this drug another dose.", is_sure
@@ -131,9 +129,19 @@ def _on_a_dose(
         yield Mismatch("wrong_dose", said, "", "The source has no such dose.", is_major=False)
 
 
-def _is_stumbled_over(dose: _Amount, words: tuple[str, ...]) -> bool:
-    """Just after another number, it may be only a part of what was meant."""
-    return any(each[0].isdigit() for each in words[max(0, dose.at - 3) : dose.at])
+def _could_come_from(
+    said: _Amount, written: _Amount, source: SourceText, clause: tuple[str, ...]
+) -> bool:
+    """Whether the note's dose could be right for all that. A slip by tens rarely is."""
+    around = source.words[max(0, said.at - _AROUND) : said.at + _AROUND]
+    text, factor = " ".join((*clause, *around)), written.size / (said.size or 1)
+    is_stumbled_over = any(e[0].isdigit() for e in source.words[max(0, said.at - 3) : said.at])
+    bare = {each.number for each in _amounts(around) if not each.kind} - {said.number}
+    if is_stumbled_over or _IS_NOT_THE_DOSE.search(text):
+        return True
+    if factor and factor.log10() % 1 == 0:
+        return factor in bare and bool(re.search(r"\b(?:tab(?:let)?s|pills|capsules)\b", text))
+    return bool(bare or factor in _IN_TABLETS or _NEEDS_WORKING_OUT.search(text))
 
 
 def _sounds_alike(name: str, source: SourceText) -> bool:

@@ -38,6 +38,7 @@ _AFTER_A_CUE = re.compile(
 )
 _ASSERTS = re.compile(rf"{_HAS.pattern}|\b(?:reports|endorses|complains|positive)\b")
 _TAKES_BACK = re.compile(r"\b(?:actually|wait|except|apart from|only|sorry|come to think)\b")
+_I_HAVE = re.compile(r"(?i)I(?: have| am|'m|'ve got) (?:\w+ ?){1,4}\W*$")
 _SAYS_NO = re.compile(r"[, ]*(?:no|nope|none|never|nothing|not (?:really|at all|that))\b")
 _SAYS_YES = re.compile(
     r"[, ]*(?:oh[, ]+)?(?:yes|yeah|yep|i (?:do|have|am)\b(?! not)|a (?:little|bit))"
@@ -164,7 +165,12 @@ def _contrary(text: str, source: SourceText, wanted: re.Pattern[str]) -> Iterato
             is_major = bool(plain) and not agreeing
             # A bare word may continue a list of denials from the clause before.
             is_asserted = own.is_there and _ASSERTS.search(text) and not _DENIES.search(text)
-            is_sure = is_major and bool(is_asserted) and len(against) == len(every)
+            is_bare = not own.is_there and len(text.split()) <= len(own.words.split()) + _BARE - 1
+            is_sure = (
+                is_major
+                and bool(is_asserted or (is_bare and _I_HAVE.match(plain[0].quoted)))
+                and len(against) == len(every)
+            )
             reason = f"The source {'denies' if own.is_there else 'affirms'} it."
             yield Mismatch(
                 "negation", own.words, (plain or against)[0].quoted, reason, is_sure, is_major

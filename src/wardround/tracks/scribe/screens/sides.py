@@ -98,5 +98,5 @@ def _fit(places: list[int], words: tuple[str, ...], source: SourceText) -> float
 def _has_both(source: SourceText, places: list[int]) -> bool:
     """Whether it speaks of the other side without naming it."""
     near = {word for at in places for word in source.words[max(0, at - _AROUND) : at + 2 * _AROUND]}
-    unnamed = re.search(r"\bother (?:side|1)\b|\bbilateral", " ".join(source.words))
-    return bool(unnamed or near & {"both", "other"})
+    unnamed = re.search(r"\b(?:other|this) (?:side|1)\b|\bbilateral", " ".join(source.words))
+    return bool(unnamed or "both" in near or re.search(r"\bthe other\b", " ".join(source.words)))
