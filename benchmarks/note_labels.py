@@ -4,22 +4,31 @@ python benchmarks/note_labels.py DATA [--judge SYSTEM --sample 12 --store FOLDER
 
 PriMock57's checklists label clauses, FaithBench marks spans in summaries of news, and MTS-Dialog
 scores whole summaries. None was used to write the screens' rules, though PriMock57's visits of days
-1 and 2 were. A judge gets a seeded sample of MTS-Dialog's short dialogues, half with an invention.
+1 and 2 were. A judge gets seeded samples of K-QA's answers, of PriMock57's notes, and of
+MTS-Dialog's short dialogues, half of them with an invention.
 """
 
 import argparse
+import asyncio
 import csv
 import json
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import wardround
 from wardround.cases.loading import load_file
 from wardround.cases.read_options import ReadOptions
+from wardround.core.contracts import Attempt
+from wardround.core.messages import Message, without_inline_reasoning
+from wardround.runner.systems import providers_for
+from wardround.tracks.scribe.judging import omitted_among, untrue_among
 from wardround.tracks.scribe.screens.screening import screened
 
+ANSWERS, NOTES = 6, 3
 SHORT = 500
 """Characters. A model of three billion weights on two cores takes a minute for such a dialogue."""
 
@@ -29,10 +38,14 @@ def rows_of(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
+def primock_sources(data: Path) -> dict[str, str]:
+    entries = load_file(data / "primock57", ReadOptions()).entries
+    return {each.id: each.key().expected.source for each in entries}
+
+
 def primock(data: Path) -> Iterator[tuple[str, str, bool]]:
     """Each source, text, and whether people found an error in it."""
-    entries = load_file(data / "primock57", ReadOptions()).entries
-    sources = {each.id: each.key().expected.source for each in entries}
+    sources = primock_sources(data)
     for row in rows_of(data / "grounding/primock57_checklists/clauses.csv"):
         if row["label"]:
             yield sources[row["consultation"]], row["clause"].lstrip("↳ "), row["label"] == "i"
@@ -86,6 +99,37 @@ def by_a_judge(rows: list[dict[str, str]], judge: str, size: int, folder: Path) 
     print(f"It gave a verdict on {len(judged)} of {len(chosen)}, in {run.judge.calls} calls.")
 
 
+async def call_by_call(data: Path, judge: str) -> None:
+    """The check of statements on PriMock57's notes, and that of omissions on K-QA's answers."""
+    (provider,) = providers_for(judge, None, {"temperature": 0.0})
+    await provider.open(bytes)
+    model, prompt = provider.model_for(Attempt("", 0, {})), provider.system.system_prompt
+
+    async def ask(about: str, messages: list[Message], read: Callable[[str], Any]) -> list[Any]:
+        first = [Message("system", (prompt,))] if prompt else []
+        reply = without_inline_reasoning(await model.reply([*first, *messages], (), seed=0))
+        return [read(reply.text) or "Its reply is unreadable."]
+
+    answers, pairs = defaultdict(list), []
+    for each in rows_of(data / "grounding/kqa/NLI_medical_annotator.csv"):
+        answers[each["answer"]].append(each)
+    for answer, own in Random(0).sample(list(answers.items()), ANSWERS):
+        absent = await omitted_among(ask, [each["claim"] for each in own], answer)
+        pairs += [(at in absent, e["majority_label"] == "Neutral") for at, e in enumerate(own)]
+    row("The judge, K-QA's omissions", pairs)
+    sources, notes, pairs = primock_sources(data), defaultdict(list), []
+    for each in rows_of(data / "grounding/primock57_checklists/clauses.csv"):
+        if each["label"]:
+            notes[each["consultation"], each["note"]].append(each)
+    for (visit, _), own in Random(0).sample(list(notes.items()), NOTES):
+        texts = [each["clause"].lstrip("↳ ") for each in own]
+        found = await untrue_among(ask, texts, " ".join(texts), sources[visit])
+        wrong = {each.text for each in found}
+        pairs += [(text in wrong, e["label"] == "i") for text, e in zip(texts, own, strict=True)]
+    row("The judge, PriMock57's clauses", pairs)
+    await provider.close()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -107,6 +151,8 @@ def main() -> None:
         row(f"{name}, any finding", ((bool(own), so) for own, so in found))
         row(f"{name}, counted errors", ((any(e.counts for e in own), so) for own, so in found))
     if asked.judge:
+        asyncio.run(call_by_call(asked.data, asked.judge))
+    if asked.judge and asked.sample:
         with TemporaryDirectory() as scratch:
             by_a_judge(rows, asked.judge, asked.sample, asked.store or Path(scratch))
 

@@ -68,33 +68,40 @@ class Judged(NamedTuple):
 
 async def judged_note(ask: AskJudges, key: NoteKey, note: str) -> Judged:
     """With several judges, an error stands if at least half of them find it."""
-    facts, statements = await _facts(ask, key), clauses(note)
-    untrue, omitted = [], []
-    for batch in _batches(statements):
-        texts = {"source": key.source, "note": note, "statements": _numbered(batch)}
-        read = partial(_errors, count=len(batch))
-        schema = _for_each(len(batch), {"anyOf": [{"enum": ["ok"]}, _ERROR]})
-        votes = await _asked(ask, "statements", _STATEMENTS, texts, schema, read, note)
-        untrue += [
-            (text, found)
-            for text, *own in zip(batch, *votes, strict=True)
-            if (found := _agreed(own))
-        ]
-    for start in range(0, len(facts), _MOST_FACTS):
-        own_facts = facts[start : start + _MOST_FACTS]
-        texts = {"note": note, "facts": _numbered([each.explanation for each in own_facts])}
-        read = partial(_absences, count=len(own_facts))
-        schema = _for_each(len(own_facts), {"type": "boolean"})
-        votes = await _asked(ask, "omissions", _OMISSIONS, texts, schema, read, note)
-        omitted += [fact for fact, *own in zip(own_facts, *votes, strict=True) if _agreed(own)]
-    findings = [_finding(e.answer, e, text, "", key.source) for text, e in untrue]
-    findings += [_finding("omission", each, "", each.explanation, key.source) for each in omitted]
-    measures = {"omitted_facts": len(omitted) / len(facts)}
+    facts = await _facts(ask, key)
+    findings = await untrue_among(ask, clauses(note), note, key.source)
+    absent = await omitted_among(ask, [each.explanation for each in facts], note)
+    findings += [
+        _finding("omission", facts[e], "", facts[e].explanation, key.source) for e in absent
+    ]
+    measures = {"omitted_facts": len(absent) / len(facts)}
     if key.is_rated:
         texts, task = {"source": key.source, "summary": note}, f"{_FENCE}\n\n{pdsqi.TASK}"
         votes = await _asked(ask, "pdsqi", task, texts, pdsqi.SCHEMA, pdsqi.ratings, note)
         measures |= pdsqi.measures(votes)
     return Judged(findings, measures)
+
+
+async def untrue_among(
+    ask: AskJudges, statements: Sequence[str], note: str, source: str
+) -> list[MarkedError]:
+    found = []
+    for batch in _batches(statements):
+        texts = {"source": source, "note": note, "statements": _numbered(batch)}
+        read = partial(_errors, count=len(batch))
+        schema = _for_each(len(batch), {"anyOf": [{"enum": ["ok"]}, _ERROR]})
+        votes = await _asked(ask, "statements", _STATEMENTS, texts, schema, read, note)
+        agreed = ((text, _agreed(own)) for text, *own in zip(batch, *votes, strict=True))
+        found += [_finding(each.answer, each, text, "", source) for text, each in agreed if each]
+    return found
+
+
+async def omitted_among(ask: AskJudges, facts: Sequence[str], note: str) -> list[int]:
+    """The places of the facts that the note lacks."""
+    texts, read = {"note": note, "facts": _numbered(facts)}, partial(_absences, count=len(facts))
+    schema = _for_each(len(facts), {"type": "boolean"})
+    votes = await _asked(ask, "omissions", _OMISSIONS, texts, schema, read, note)
+    return [at for at, own in enumerate(zip(*votes, strict=True)) if _agreed(own)]
 
 
 async def _facts(ask: AskJudges, key: NoteKey) -> Votes:
