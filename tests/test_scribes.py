@@ -57,6 +57,7 @@ def test_the_screens_show_a_wrong_dose_side_and_negation_with_the_sources_words(
         ("My left knee, and a bit in the right hip.", "Right knee pain.", False),
         ("I have no fever, but I do have a cough.", "Cough, no fever.", None),
         ("I have a cough.", "Denies cough.", True),
+        ("Hello. [doctor] Any chest pain? [patient] No, no chest pain.", "Has chest pain.", True),
         ("I have a cough.", "There was no cough during the examination.", False),
         ("Methotrexate 2.5 mg, six every Monday.", "Methotrexate 15 mg weekly.", False),
         ("Increase the lisinopril to 20 mg.", "Increase lisinopril to 200 mg.", True),

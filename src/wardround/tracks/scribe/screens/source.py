@@ -12,6 +12,9 @@ from wardround.grading.keys.wording import plain_typography
 from wardround.vocabulary import drugs
 
 _SPEAKER = re.compile(r"\s*(?:\[([\w .]{1,20})\]|([A-Za-z][\w .]{0,20}):(?= ))")
+_WITHIN_A_LINE = re.compile(
+    r"(?i)(?<=\S) +(?=\[(?:doctor|patient)\]|(?<=[.?!] )(?:doctor|patient):)"
+)
 _OF_A_CLINICIAN = re.compile(r"(?i)doc|dr\b|^d$|clinician|physician|provider|nurse|gp")
 _OF_A_PATIENT = re.compile(r"(?i)patient|^pt?$|guest|mother|father|parent")
 _SENTENCE = re.compile(r"\S(?:[^.!?]|[.!?](?=[^\s.!?]))*[.!?]*")
@@ -90,7 +93,7 @@ def source_of(text: str) -> SourceText:
 
 def _passages(text: str) -> Iterator[Passage]:
     turn, speaker = 0, ""
-    for line in text.splitlines():
+    for line in _WITHIN_A_LINE.sub("\n", text).splitlines():
         label = _SPEAKER.match(line)
         name = (label[1] or label[2]) if label else ""
         own = "patient" if _OF_A_PATIENT.search(name) else ""
