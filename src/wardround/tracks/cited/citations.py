@@ -47,9 +47,8 @@ def read_answer(answer: str, given: str) -> CitedAnswer:
     body, *lists = _LIST.split(answer)
     own = {n: e for each in lists for n, e in sources_in(each).items()}
     sources = sources_in(given) or own
-    if (
-        given
-    ):  # Its own list then needs no passages, so any further paragraph is more of the answer.
+    if given:
+        # Its own list then needs no passages, so any further paragraph is more of the answer.
         later = (e for each in lists for e in re.split(r"\n\s*\n", each.strip())[1:])
         body = "\n".join([body, *(each for each in later if not re.match(r"\W*\d", each))])
     body = _AS_A_LINK.sub(r" \1 ", body)
@@ -67,12 +66,10 @@ def read_answer(answer: str, given: str) -> CitedAnswer:
 
 
 def _claim(text: str, sources: Mapping[int, str], links: Mapping[str, int]) -> Claim:
-    numbers, linked = list(_numbers(text)), _LINK.findall(text)
-    cited = [e for e in numbers if e in sources] + [
-        links[_plain(e)] for e in linked if _plain(e) in links
-    ]
-    invented = [f"[{each}]" for each in numbers if each not in sources]
-    invented += [each for each in linked if _plain(each) not in links]
+    named = [(f"[{each}]", each if each in sources else None) for each in _numbers(text)]
+    named += [(each, links.get(_plain(each))) for each in _LINK.findall(text)]
+    cited = [number for _, number in named if number is not None]
+    invented = [written for written, number in named if number is None]
     return Claim(text, tuple(dict.fromkeys(cited)), tuple(dict.fromkeys(invented)))
 
 

@@ -136,11 +136,14 @@ def _as_answered(asked: _Mention, reply: Passage, is_alone: bool) -> _Mention:
 def _mentions_in(source: SourceText, wanted: re.Pattern[str]) -> dict[int, list[_Mention]]:
     found = defaultdict(list)
     for at, passage in enumerate(source.passages):
-        following = " ".join(word for each in source.passages[at : at + 4] for word in each.words)
         for each in _in_a_passage(passage, source.passages[at + 1 : at + 5], wanted):
-            is_taken_back = each.is_there is False and _TAKES_BACK.search(following)
+            is_taken_back = each.is_there is False and _takes_back(source.passages[at : at + 4])
             found[each.symptom].append(each._replace(is_plain=False) if is_taken_back else each)
     return found
+
+
+def _takes_back(passages: list[Passage]) -> bool:
+    return bool(_TAKES_BACK.search(" ".join(word for each in passages for word in each.words)))
 
 
 def in_a_clause(clause: str, source: SourceText) -> Iterator[Mismatch]:
