@@ -383,6 +383,10 @@ def test_two_tables_as_a_hospital_exports_them(by, day):
     ]
     files = write_rows("scores.csv", scores), "Risk"
     options = {"events": write_rows("events.csv", events), "threshold": 0.5}
+    if by == "mrn":
+        with pytest.raises(InputError, match="--window"):
+            scored(*files, event="sepsis", **options)
+        options["window"] = "48h"
 
     with pytest.raises(InputError, match="types of event: Antibiotics, Sepsis"):
         scored(*files, **options)

@@ -73,6 +73,11 @@ def read_events(source: Source, encounters: Encounters) -> Outcomes:
         own, of_rows = own[own >= 0], of_rows[own >= 0]
     else:
         own, of_rows, strangers = _by_patient(sheet, ids, rows, times, encounters)
+        if options.window is None:
+            raise InputError(
+                f"{sheet.path} names patients and not encounters, so an event years later would "
+                "count. Say how soon it must follow a score, as in --window 30d."
+            )
         source.caveats.append("Events were joined by patient: each encounter has the next one.")
     if len(strangers) == len(rows):
         raise InputError(
